@@ -1,0 +1,1 @@
+"""Classify skin lesions from dermoscopic images and patient metadata. Not a medical device."""

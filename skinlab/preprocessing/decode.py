@@ -1,0 +1,53 @@
+"""The one decoder, for training and prediction alike."""
+
+import io
+import math
+import warnings
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from skinlab.errors import UserError
+from skinlab.preprocessing.pixels import Rgb
+
+MAX_PIXELS = 80_000_000
+IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp"})
+_FORMATS = "JPEG", "PNG", "TIFF", "BMP", "WEBP"
+
+# Such images get our own error, at a lower limit.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+class UnreadableImage(UserError):
+    """The message is the reason alone; callers know which image it was."""
+
+
+def decode(source: Path | str | bytes, short_side: float = math.inf, long_side: float = 0) -> Rgb:
+    """Upright RGB pixels. A JPEG is decoded at the smallest scale that keeps both sides at least this long."""
+    try:
+        with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=_FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            scale = max(short_side / min(image.size), long_side / max(image.size))
+            if scale < 1:
+                image.draft("RGB", (math.ceil(image.width * scale), math.ceil(image.height * scale)))
+            image.load()
+            ImageOps.exif_transpose(image, in_place=True)
+            return np.asarray(_as_rgb(image))
+    except Image.DecompressionBombError:
+        raise UnreadableImage(f"larger than the limit of {MAX_PIXELS // 10**6} megapixels") from None
+    except UnidentifiedImageError:
+        raise UnreadableImage("not a JPEG, PNG, TIFF, BMP or WebP image") from None
+    except (OSError, SyntaxError, ValueError) as error:
+        raise UnreadableImage(str(error)) from None
+
+
+def _as_rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I;16"):  # Pillow's own conversion clips at 255 instead of scaling
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    elif image.mode in ("I", "F"):
+        raise UnreadableImage("32-bit pixels have no fixed range; save it with 8 or 16 bits")
+    elif image.has_transparency_data:  # what lies under a transparent pixel is arbitrary
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
+    return image if image.mode == "RGB" else image.convert("RGB")

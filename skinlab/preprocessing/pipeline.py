@@ -1,0 +1,46 @@
+"""Decoding, the steps and the final resize, as one function of a file."""
+
+from abc import abstractmethod
+from pathlib import Path
+from typing import Annotated
+
+import cv2
+import PIL
+from pydantic import Field
+
+from skinlab.files import code_digest, digest, source_digest
+from skinlab.preprocessing.decode import decode
+from skinlab.preprocessing.pixels import Rgb, resize
+from skinlab.settings import Settings
+
+
+class Step(Settings):
+    """A subclass declares its settings as typed fields, which also key the image cache."""
+
+    @abstractmethod
+    def __call__(self, rgb: Rgb) -> Rgb: ...
+
+    def input_side(self, output_side: float) -> float:
+        """The long side to be given in order to deliver `output_side`; infinite for the full image."""
+        return output_side
+
+
+class Preprocessing(Settings):
+    steps: dict[str, Step] = {}
+    size: Annotated[int, Field(ge=8, le=2048)] = 256
+
+    def __call__(self, source: Path | str | bytes) -> Rgb:
+        """The image as it is cached: a square of `size` pixels."""
+        short_side, long_side = self.size, float(self.size)
+        for step in reversed(self.steps.values()):
+            long_side = step.input_side(long_side)
+        rgb = decode(source, short_side, long_side)
+        for step in self.steps.values():
+            rgb = step(rgb)
+        return resize(rgb, self.size, self.size)
+
+    @property
+    def key(self) -> str:
+        """Changes with anything that can change a pixel: settings, our code, a user's step, the libraries."""
+        steps = [(repr(step), code_digest(type(step))) for step in self.steps.values()]
+        return digest([self.size, steps, source_digest(Path(__file__).parent), cv2.__version__, PIL.__version__])
