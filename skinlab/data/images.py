@@ -1,0 +1,119 @@
+"""From table rows to files that are known to decode."""
+
+import filecmp
+import os
+import re
+import sqlite3
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+from typing import TypeVar
+
+import joblib
+import pandas as pd
+
+from skinlab.errors import UserError
+from skinlab.files import cache_folder, digest
+from skinlab.preprocessing import UnreadableImage, decode
+from skinlab.preprocessing.decode import IMAGE_SUFFIXES
+from skinlab.terminal import progress
+
+_SUFFIX = re.compile(f"({'|'.join(map(re.escape, sorted(IMAGE_SUFFIXES)))})$", re.IGNORECASE)
+_CHUNK = 256
+Item, Result = TypeVar("Item"), TypeVar("Result")
+
+
+def image_ids(names: pd.Series) -> pd.Series:
+    return names.str.replace("\\", "/").str.removeprefix("./").str.replace(_SUFFIX, "", regex=True)
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text).casefold().replace("\\", "/")
+
+
+class ImageFinder:
+    """Matches a name such as `IMG_1`, `img_1.JPG` or `patient 7/IMG_1.jpg` to files at any depth."""
+
+    def __init__(self, root: Path, files: Iterable[Path]) -> None:
+        self.root = root
+        self.by_stem: dict[str, list[str]] = defaultdict(list)
+        for path in files:
+            if path.suffix.lower() in IMAGE_SUFFIXES:
+                self.by_stem[_folded(path.stem)].append(str(path))
+
+    def find(self, name: str) -> list[str]:
+        """One file, none, or several whose contents differ."""
+        wanted = _folded(name).removeprefix("./")
+        stem = _SUFFIX.sub("", wanted)
+        found = self.by_stem.get(stem.rpartition("/")[2], [])
+        if "/" in stem:
+            exact = self.root / name.replace("\\", "/")
+            if os.path.isfile(exact):  # noqa: PTH113 - unlike Path.is_file, it accepts any text
+                return [str(exact)]
+            found = [path for path in found if _SUFFIX.sub("", _folded(path)).endswith(f"/{stem}")]
+        if len(found) > 1:
+            found = [path for path in found if _folded(path).endswith(wanted)] or found
+            if all(filecmp.cmp(found[0], other, shallow=False) for other in found[1:]):
+                return found[:1]
+        return found
+
+
+def on_all_cores(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """In order, and a chunk at a time, so that memory stays flat. The image libraries release the GIL."""
+    pool = ThreadPoolExecutor(joblib.cpu_count())
+    try:
+        for start in range(0, len(items), _CHUNK):
+            yield from pool.map(work, items[start : start + _CHUNK])
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def inspect_images(paths: pd.Series) -> pd.DataFrame:
+    """For each path its `content` digest, or the `fault` that keeps it from decoding.
+
+    Sound files are remembered by path, size and times, so only new and edited ones are read again.
+    """
+    stamps = {path: _stamp(path) for path in paths.unique()}
+    memory = cache_folder() / "files.sqlite"
+    try:
+        with closing(sqlite3.connect(memory, timeout=600)) as database:
+            database.execute("CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp TEXT, content TEXT)")
+            results = _recall(database, stamps)
+            new = [path for path in stamps if path not in results]
+            with progress("Checking images", len(new)) as advance:
+                for path, result in zip(new, on_all_cores(_inspect, new), strict=True):
+                    results[path] = result
+                    advance()
+            sound = [(os.fsencode(path), stamps[path], results[path][0]) for path in new if results[path][0]]
+            with database:
+                database.executemany("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", sound)
+    except sqlite3.Error as error:
+        raise UserError(f"{memory}: {error}. Free some disk space, or delete that file.") from None
+    return pd.DataFrame([results[path] for path in paths], paths.index, ["content", "fault"], dtype=str)
+
+
+def _recall(database: sqlite3.Connection, stamps: dict[str, str]) -> dict[str, tuple[str, str]]:
+    query = "SELECT content FROM files WHERE path = ? AND stamp = ?"
+    rows = {path: database.execute(query, (os.fsencode(path), stamp)).fetchone() for path, stamp in stamps.items()}
+    return {path: (row[0], "") for path, row in rows.items() if row}
+
+
+def _stamp(path: str) -> str:
+    try:
+        status = Path(path).stat()
+    except OSError:
+        return ""
+    # The change time catches an edit that kept the size and restored the modification time.
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def _inspect(path: str) -> tuple[str, str]:
+    try:
+        data = Path(path).read_bytes()
+        decode(data, short_side=1)
+    except (OSError, UnreadableImage) as error:
+        return "", str(error)
+    return digest(data), ""
