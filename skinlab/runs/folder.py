@@ -1,0 +1,134 @@
+"""A folder that holds everything about one training."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+import yaml
+from filelock import FileLock, Timeout
+
+from skinlab.data import Cohort
+from skinlab.data.cohort import COLUMNS
+from skinlab.data.tables import read_csv, write_csv
+from skinlab.errors import UserError
+from skinlab.evaluation import Predictions
+from skinlab.files import remove_partial_files, write_text
+from skinlab.runs.identity import Identity
+
+FORMAT_VERSION = 1
+_PACKAGES = "skinlab", "torch", "torchvision", "lightning", "timm", "albumentations", "numpy", "pillow"
+_ID_COLUMNS = "patient", "lesion"
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+
+    @classmethod
+    def locate(cls, output_dir: Path, name: str, identity: Identity) -> Self:
+        """The run with this identity, under whatever name it has, or the place for a new one."""
+        readable = re.sub(r"[^\w.-]+", "_", name)[:120]
+        return cls(min(output_dir.glob(f"*-{identity}"), default=output_dir / f"{readable}-{identity}"))
+
+    @property
+    def weights_file(self) -> Path:
+        return self.folder / "model.safetensors"
+
+    @property
+    def checkpoint_file(self) -> Path:
+        return self.folder / "resume.ckpt"
+
+    @property
+    def report_file(self) -> Path:
+        return self.folder / "report.html"
+
+    @property
+    def finished(self) -> bool:
+        return (self.folder / "metrics.json").exists()
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Keeps other processes out. The system frees the lock of one that is killed."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(self.folder / ".lock").acquire(blocking=False)
+        except Timeout:
+            raise UserError(f"Another process is training {self.folder}. Wait for it, or stop it.") from None
+        with lock:
+            remove_partial_files(self.folder)
+            yield
+
+    def start(self, config: Mapping[str, Any], cohort: Cohort, identity: Identity, **facts: Any) -> None:
+        ids = [name for name in _ID_COLUMNS if (cohort.table[name] != "").any()]
+        write_csv(cohort.table[[*COLUMNS, *ids]], self.folder / "cohort.csv")
+        write_csv(cohort.dropped, self.folder / "dropped.csv")
+        record = {
+            "format_version": FORMAT_VERSION,
+            "classes": cohort.classes,
+            "malignant": sorted(cohort.malignant),
+            "data_name": cohort.name,
+            "grouped_by": cohort.grouped_by,
+            "notes": list(cohort.notes),
+            **facts,
+            **config,
+            "identity": asdict(identity),
+            "versions": {package: version(package) for package in _PACKAGES},
+        }
+        write_text(self.folder / "config.yaml", yaml.safe_dump(record, sort_keys=False, allow_unicode=True))
+
+    def write_history(self, history: Sequence[Mapping[str, float]]) -> None:
+        write_csv(pd.DataFrame(history), self.folder / "history.csv")
+
+    def write_predictions(self, predictions: Predictions) -> None:
+        predictions.write(self.folder / "predictions.csv")
+
+    def finish(self, metrics: Mapping[str, Any]) -> None:
+        write_text(self.folder / "metrics.json", json.dumps(metrics, indent=2, allow_nan=False) + "\n")
+        self.checkpoint_file.unlink(missing_ok=True)
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        config = yaml.safe_load((self.folder / "config.yaml").read_text(encoding="utf-8"))
+        if config["format_version"] > FORMAT_VERSION:
+            raise UserError(f"{self.folder} was written by a newer skinlab. Upgrade to open it.")
+        return config
+
+    @cached_property
+    def cohort(self) -> Cohort:
+        text = [name for name in (*COLUMNS, *_ID_COLUMNS) if name != "age"]
+        return Cohort(
+            name=self.config["data_name"],
+            table=read_csv(self.folder / "cohort.csv", text),
+            dropped=read_csv(self.folder / "dropped.csv", ["image_id", "reason"]),
+            malignant=frozenset(self.config["malignant"]),
+            grouped_by=self.config["grouped_by"],
+            notes=tuple(self.config["notes"]),
+        )
+
+    @property
+    def history(self) -> pd.DataFrame:
+        return read_csv(self.folder / "history.csv", [])
+
+    @cached_property
+    def predictions(self) -> Predictions:
+        return Predictions.read(self.folder / "predictions.csv")
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        return json.loads((self.folder / "metrics.json").read_text(encoding="utf-8"))
+
+    def twin_with_other_code(self, identity: Identity) -> "Run | None":
+        """A run of the same name, config and data that other code trained."""
+        name = self.folder.name.rpartition("-")[0]
+        for other in (Run(path.parent) for path in self.folder.parent.glob(f"{name}-*/config.yaml")):
+            theirs = other.config["identity"]
+            if (theirs["config"], theirs["cohort"]) == (identity.config, identity.cohort) and other != self:
+                return other
+        return None

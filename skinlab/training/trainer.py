@@ -1,0 +1,129 @@
+"""Runs Lightning on one device, with settings that follow the hardware."""
+
+import logging
+import signal
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal, cast
+
+import lightning
+import numpy as np
+import torch
+from lightning.pytorch.plugins.environments import LightningEnvironment
+from lightning.pytorch.utilities.exceptions import SIGTERMException
+from numpy.typing import NDArray
+from pydantic import NonNegativeInt, PositiveInt, field_validator
+
+from skinlab.errors import UserError
+from skinlab.settings import Settings
+from skinlab.training.callbacks import FreezeBackbone, KeepBest, SaveEveryEpoch, ShowProgress, best_epoch
+from skinlab.training.datamodule import LesionDataModule
+from skinlab.training.hardware import Accelerator, Hardware, Precision, keep_freed_memory
+from skinlab.training.module import LesionModule
+
+
+class Trainer(Settings):
+    max_epochs: PositiveInt = 6
+    freeze_epochs: NonNegativeInt = 0
+    """The backbone stays frozen for this many epochs at the start."""
+    monitor: Literal["balanced_accuracy", "auroc_macro", "accuracy", "loss"] = "balanced_accuracy"
+    """The validation score that chooses the epoch."""
+    patience: PositiveInt | None = None
+    """Stop after this many epochs without a better score."""
+    accelerator: Accelerator | Literal["auto"] = "auto"
+    precision: Precision | Literal["auto"] = "auto"
+    devices: Any = 1
+
+    @field_validator("precision", mode="before")
+    @classmethod
+    def _lightning_spellings(cls, precision: object) -> object:
+        return {"32": "32-true", "16": "16-mixed", "bf16": "bf16-mixed"}.get(str(precision), precision)
+
+    @field_validator("devices")
+    @classmethod
+    def _one_device(cls, devices: object) -> object:
+        if devices != 1:
+            raise ValueError("one run uses one device; start a job per GPU, each with its own CUDA_VISIBLE_DEVICES")
+        return devices
+
+    @property
+    def hardware(self) -> Hardware:
+        return Hardware.detect(self.accelerator, self.precision)
+
+    def check(self, module: LesionModule, data: LesionDataModule) -> None:
+        if data.cohort.part("val").empty and (self.patience or module.schedule.needs_validation):
+            raise UserError(
+                "Early stopping and schedule=plateau need a validation split, and this split has none. "
+                "Remove them, or use split=grouped."
+            )
+
+    def fit(
+        self,
+        module: LesionModule,
+        data: LesionDataModule,
+        checkpoint: Path | None = None,
+        callbacks: Sequence[lightning.Callback] = (),
+    ) -> int:
+        """Leaves the best epoch's weights in the module, and returns its number. Resumes from `checkpoint`."""
+        self.check(module, data)
+        keep_freed_memory()
+        best, shown = KeepBest(self.monitor, self.patience), ShowProgress()
+        saving = [SaveEveryEpoch(checkpoint)] if checkpoint else []
+        resume = checkpoint if checkpoint and checkpoint.exists() else None
+        with _running_lightning(), shown.bar:
+            trainer = self._lightning(
+                self.hardware.precision,
+                [FreezeBackbone(self.freeze_epochs), best, *callbacks, *saving, shown],
+            )
+            trainer.fit(module, datamodule=data, ckpt_path=resume, weights_only=True)
+        module.load_state_dict(best.weights)
+        return best_epoch(module.history, self.monitor)
+
+    def predict(self, module: LesionModule, data: LesionDataModule) -> NDArray[np.float64]:
+        """Probabilities for `data.held_out`, computed in float32 on any hardware."""
+        with _running_lightning():
+            batches = self._lightning("32-true", []).predict(module, datamodule=data)
+        return torch.cat(cast(list[torch.Tensor], batches)).numpy()
+
+    def _lightning(self, precision: Precision, callbacks: list[lightning.Callback]) -> lightning.Trainer:
+        trainer = lightning.Trainer(
+            accelerator=self.hardware.accelerator,
+            devices=1,
+            precision=precision,
+            max_epochs=self.max_epochs,
+            benchmark=True,
+            plugins=[LightningEnvironment()],  # or SLURM's variables would be read as a multi-node job
+            logger=False,
+            enable_checkpointing=False,
+            enable_progress_bar=False,
+            enable_model_summary=False,
+            num_sanity_val_steps=0,
+        )
+        trainer.callbacks = callbacks  # type: ignore[attr-defined]
+        return trainer
+
+
+@contextmanager
+def _running_lightning() -> Iterator[None]:
+    """Hides advice that does not apply, and makes interruptions and a full GPU end as they should."""
+    for name in ("lightning.pytorch", "lightning.fabric"):
+        logging.getLogger(name).setLevel(logging.ERROR)
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="lightning|torchmetrics")
+            yield
+    except SIGTERMException:  # Lightning would exit with 0
+        raise SystemExit(128 + signal.SIGTERM) from None
+    except SystemExit as stop:
+        if isinstance(stop.__context__, KeyboardInterrupt):
+            raise KeyboardInterrupt from None
+        raise
+    except torch.OutOfMemoryError:
+        raise UserError("The GPU ran out of memory. Lower batch_size or image_size.") from None
+    finally:
+        for number, handler in handlers.items():
+            if signal.getsignal(number) is not handler:
+                signal.signal(number, handler)
