@@ -1,0 +1,4 @@
+_target_: skinlab.training.Augmentation
+transforms:
+  HorizontalFlip: {p: 0.5}
+  VerticalFlip: {p: 0.5}

@@ -1,0 +1,2 @@
+_target_: skinlab.training.Augmentation
+transforms: {}

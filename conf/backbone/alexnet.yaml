@@ -1,0 +1,4 @@
+_target_: skinlab.models.TorchvisionBackbone
+name: alexnet
+pretrained: true
+weights: null

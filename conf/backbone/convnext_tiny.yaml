@@ -1,0 +1,4 @@
+_target_: skinlab.models.TimmBackbone
+name: convnext_tiny.fb_in22k_ft_in1k
+pretrained: true
+weights: null

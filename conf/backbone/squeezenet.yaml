@@ -1,0 +1,4 @@
+_target_: skinlab.models.TorchvisionBackbone
+name: squeezenet1_1
+pretrained: true
+weights: null

@@ -1,0 +1,5 @@
+_target_: skinlab.models.TimmBackbone
+name: vgg16.tv_in1k
+pretrained: true
+weights: null
+dense_layers: true

@@ -1,0 +1,3 @@
+_target_: skinlab.models.ImageOnly
+hidden: []
+dropout: 0.0

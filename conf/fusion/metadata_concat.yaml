@@ -1,0 +1,3 @@
+_target_: skinlab.models.MetadataConcat
+hidden: [64, 32]
+dropout: 0.0

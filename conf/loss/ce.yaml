@@ -1,0 +1,2 @@
+_target_: skinlab.models.CrossEntropy
+label_smoothing: 0.0

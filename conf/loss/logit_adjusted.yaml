@@ -1,0 +1,2 @@
+_target_: skinlab.models.LogitAdjusted
+tau: 1.0

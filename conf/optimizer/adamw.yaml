@@ -1,0 +1,5 @@
+_target_: skinlab.training.Optimizer
+kind: torch.optim.AdamW
+lr: auto
+weight_decay: 0.05
+betas: [0.9, 0.999]

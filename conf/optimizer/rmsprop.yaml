@@ -1,0 +1,6 @@
+_target_: skinlab.training.Optimizer
+kind: torch.optim.RMSprop
+lr: auto
+weight_decay: 0.0
+alpha: 0.9
+momentum: 0.0

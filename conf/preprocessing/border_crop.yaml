@@ -1,0 +1,5 @@
+steps:
+  border:
+    _target_: skinlab.preprocessing.BorderCrop
+    darkness: 40
+    surround: 0.05

@@ -1,0 +1,1 @@
+defaults: [border_crop, hair_removal, shades_of_gray]

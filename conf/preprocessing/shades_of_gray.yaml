@@ -1,0 +1,4 @@
+steps:
+  colour:
+    _target_: skinlab.preprocessing.ShadesOfGray
+    power: 6

@@ -1,0 +1,2 @@
+_target_: skinlab.training.Cosine
+warmup: 0.1

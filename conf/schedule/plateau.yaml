@@ -1,0 +1,3 @@
+_target_: skinlab.training.Plateau
+factor: 0.3
+patience: 2

@@ -1,0 +1,3 @@
+_target_: skinlab.data.ByImageSplit
+test: 0.2
+seed: 0

@@ -1,0 +1,3 @@
+_target_: skinlab.data.OfficialSplit
+val: 0.15
+seed: 0

@@ -1,0 +1,1 @@
+"""Recipes, papers and benchmarks, installed as `skinlab.experiments`."""

@@ -1,0 +1,78 @@
+"""A run's `report.html`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import cv2
+import pandas as pd
+import yaml
+
+from skinlab.data import Cohort
+from skinlab.evaluation import Predictions
+from skinlab.preprocessing import Preprocessing
+from skinlab.preprocessing.pixels import Rgb
+from skinlab.reports import plots
+from skinlab.reports.pages import write_page
+from skinlab.reports.tables import SPLIT_NAMES, class_table, cohort_table, headline_table, scope
+from skinlab.runs import Run
+
+_MOST_MISTAKES = 24
+_EXAMPLES, _EXAMPLES_TRIED = 6, 48
+
+
+def write_run_report(run: Run, metrics: Mapping[str, Any], preprocessing: Preprocessing) -> None:
+    split = "test" if metrics["test"] else "val"
+    scores, predictions, cohort = metrics[split], run.predictions.part(split), run.cohort
+    sides = predictions.benign_malignant(cohort.malignant)
+    mistakes = _mistakes(predictions, sides, cohort)
+    write_page(
+        run.report_file,
+        "run.html",
+        title=run.folder.name,
+        cohort=cohort,
+        scope=scope(cohort),
+        split=SPLIT_NAMES[split],
+        epoch=metrics["epoch"],
+        scores=scores,
+        headlines=headline_table(metrics),
+        curves=plots.learning_curves(run.history, metrics["epoch"]),
+        by_class=_section(predictions, scores, predictions.classes),
+        by_side=sides and _section(sides, scores["benign_malignant"], ["malignant"]),
+        mistakes=mistakes.head(_MOST_MISTAKES).to_dict("records"),
+        mistake_count=len(mistakes),
+        steps=list(preprocessing.steps),
+        examples=preprocessing_examples(cohort, preprocessing),
+        counts=cohort_table(cohort),
+        config=yaml.safe_dump(run.config, sort_keys=False, allow_unicode=True),
+    )
+
+
+def _section(predictions: Predictions, scores: Mapping[str, Any], positives: list[str]) -> dict[str, Any]:
+    figures = {}
+    if len(predictions.classes) <= plots.MOST_CLASSES_DRAWN:
+        figures = {
+            "Confusion matrix, shaded by the share of the true class": plots.confusion_matrix(predictions),
+            "ROC, one class against the rest": plots.roc_curves({name: (predictions, name) for name in positives}),
+        }
+    return {"table": class_table(scores), "figures": figures}
+
+
+def _mistakes(predictions: Predictions, sides: Predictions | None, cohort: Cohort) -> pd.DataFrame:
+    """Malignant lesions called benign or, without sides, all mistakes. The most confident come first."""
+    table = predictions.table
+    if sides:
+        wrong = (sides.table["label"] == "malignant") & (sides.table["predicted"] == "benign")
+        confidence = sides.table["p_benign"]
+    else:
+        wrong, confidence = table["label"] != table["predicted"], predictions.probabilities.max(axis=1)
+    rows = table[["image_id", "label", "predicted"]].assign(confidence=confidence)[wrong]
+    return rows.merge(cohort.table[["image_id", "path"]]).sort_values("confidence", ascending=False)
+
+
+def preprocessing_examples(cohort: Cohort, preprocessing: Preprocessing) -> list[tuple[str, str, Rgb]]:
+    """The id, path and preprocessed pixels of the training images that change most, from a sample."""
+    train = cohort.part("train")
+    sample = train.sample(min(len(train), _EXAMPLES_TRIED if preprocessing.steps else _EXAMPLES), random_state=0)
+    unchanged = Preprocessing(size=preprocessing.size)
+    examples = [(row.image_id, row.path, preprocessing(row.path)) for row in sample.itertuples()]
+    return sorted(examples, key=lambda example: -cv2.norm(unchanged(example[1]), example[2]))[:_EXAMPLES]

@@ -1,0 +1,67 @@
+"""Turns a config node into the object that its `_target_` names, with errors that name the key."""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from hydra.utils import get_object
+from pydantic import ValidationError
+
+from skinlab.errors import UserError
+
+
+def target_of(node: Any, key: str) -> Any:
+    if not isinstance(node, Mapping) or "_target_" not in node:
+        raise UserError(f"{key} must be a config with a _target_, not {node!r}.")
+    try:
+        return get_object(node["_target_"])
+    except (ImportError, ValueError) as error:
+        cause = error.__cause__ or error
+        raise UserError(f"{key}: {node['_target_']} cannot be imported ({cause}). Is its package installed?") from None
+
+
+def takes(target: Any, argument: str) -> bool:
+    return argument in inspect.signature(target).parameters
+
+
+def build(node: Any, key: str, **offered: Any) -> Any:
+    """The target gets the node's keys, and those `offered` arguments that it names."""
+    target = target_of(node, key)
+    arguments = {name: _built(value, f"{key}.{name}") for name, value in node.items() if name != "_target_"}
+    arguments |= {name: value for name, value in offered.items() if takes(target, name)}
+    try:
+        inspect.signature(target).bind(**arguments)
+    except TypeError as error:
+        raise UserError(f"{key} ({target.__name__}) {error}.") from None
+    with naming_keys(key):
+        return target(**arguments)
+
+
+def _built(value: Any, key: str) -> Any:
+    return build(value, key) if isinstance(value, Mapping) and "_target_" in value else value
+
+
+def targets(node: Any) -> Iterator[Any]:
+    """Every class that a config names."""
+    if isinstance(node, Mapping):
+        if "_target_" in node:
+            yield target_of(node, "config")
+        for value in node.values():
+            yield from targets(value)
+
+
+@contextmanager
+def naming_keys(prefix: str) -> Iterator[None]:
+    """Rewrites pydantic's errors in terms of the config's keys."""
+    try:
+        yield
+    except ValidationError as error:
+        reasons: dict[str, list[str]] = {}
+        for detail in error.errors():
+            key = ".".join(filter(None, [prefix, *map(str, detail["loc"][:1])]))
+            reason = detail["msg"].removeprefix("Value error, ").removeprefix("Input ")
+            if detail["type"] == "extra_forbidden":
+                reason = "there is no such setting, so it would have no effect"
+            reasons.setdefault(f"{key}={detail['input']}" if detail["loc"] else key, []).append(reason)
+        raise UserError("\n".join(f"{key}: {', or '.join(texts)}." for key, texts in reasons.items())) from None

@@ -1,0 +1,70 @@
+"""Decides, before anything trains, which run each job is."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from skinlab.data import Cohort
+from skinlab.errors import UserError
+from skinlab.runs import Identity, Run
+from skinlab.workflows.assembly import Config, checked_config
+from skinlab.workflows.building import build, targets
+from skinlab.workflows.jobs import Job
+
+
+@dataclass(frozen=True)
+class Plan:
+    job: Job
+    config: Config
+    cohort: Cohort
+    identity: Identity
+    run: Run
+
+
+def plan_jobs(jobs: Sequence[Job]) -> list[Plan]:
+    """Jobs with the same data settings share one reading of it."""
+    configs = [checked_config(job.config) for job in jobs]
+    for config in configs:  # quick checks first: reading the data can take minutes
+        for key in ("trainer", "split", "optimizer", "schedule", "augmentation", "metadata", "logger"):
+            build(getattr(config, key), key)
+    read: dict[str, Cohort] = {}
+    split: dict[str, Cohort] = {}
+    plans = []
+    for job, config in zip(jobs, configs, strict=True):
+        data_key, split_key = json.dumps(config.data), json.dumps([config.data, config.split])
+        if data_key not in read:
+            needs_metadata = any(other.uses_metadata for other in configs if other.data == config.data)
+            read[data_key] = build(config.data, "data").read(needs_metadata)
+        if split_key not in split:
+            split[split_key] = build(config.split, "split")(read[data_key])
+        plans.append(_plan(job, config, split[split_key]))
+    _refuse_idle_overrides(plans)
+    return plans
+
+
+def _plan(job: Job, config: Config, cohort: Cohort) -> Plan:
+    effective = {key: value for key, value in job.config.items() if key != "metadata" or config.uses_metadata}
+    identity = Identity.of(effective, cohort, targets(job.config))
+    backbone = config.backbone["name"] if job.typed("backbone.name") else job.choices["backbone"]
+    name = "-".join([backbone, job.choices["fusion"], job.choices["loss"], f"seed{config.seed}"])
+    return Plan(job, config, cohort, identity, Run.locate(config.output_dir.expanduser(), name, identity))
+
+
+def _idle_keys(plan: Plan) -> dict[str, str]:
+    """Settings that exist, but that this job ignores, and why."""
+    idle = {}
+    if not plan.config.uses_metadata:
+        idle["metadata"] = "the fusion head uses no metadata. Add fusion=metadata_concat, or remove it"
+    if plan.cohort.part("val").empty:
+        idle["trainer.monitor"] = "this split has no validation part. Remove it, or use split=grouped"
+    if plan.cohort.given_split_binds and plan.job.choices["split"] == "grouped":
+        idle["split.test"] = "the table's own split column is followed. Add data.columns.split=none, or remove it"
+    return idle
+
+
+def _refuse_idle_overrides(plans: Sequence[Plan]) -> None:
+    """In a sweep, an override needs to matter to one job only."""
+    idle = [_idle_keys(plan) for plan in plans]
+    for key, reason in idle[0].items():
+        if (typed := plans[0].job.typed(key)) and all(key in keys for keys in idle):
+            raise UserError(f"{typed[0]} has no effect, because {reason}.")
