@@ -1,26 +1,23 @@
-"""The `skinlab` command. Each command imports its workflow when called, so that `--help` is instant."""
+"""The `skinlab` command."""
+
+from collections.abc import Sequence
 
 import typer
 
+from skinlab.commands import audit, compare, inference, sheets, training
 from skinlab.terminal import exit_on_error
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-_TAKES_OVERRIDES = {"allow_extra_args": True, "ignore_unknown_options": True}
+app = typer.Typer(
+    help="Classify skin lesions from dermoscopic images and patient metadata. Not a medical device.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for commands in (training, sheets, audit, compare, inference):
+    app.add_typer(commands.app)
 
 
-@app.callback()
-def skinlab() -> None:
-    """Classify skin lesions from dermoscopic images and patient metadata. Not a medical device."""
-
-
-@app.command(context_settings=_TAKES_OVERRIDES, add_help_option=False)
-def train(context: typer.Context) -> None:
-    """Train a model, score it and write a report."""
-    from skinlab.workflows.launch import launch
-
-    launch(context.args)
-
-
-def main() -> None:
+def main(arguments: Sequence[str] | None = None) -> None:
     with exit_on_error():
-        app()
+        app(arguments, prog_name="skinlab")

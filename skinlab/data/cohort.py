@@ -9,6 +9,7 @@ import pandas as pd
 SPLITS = "train", "val", "test"
 METADATA = "age", "sex", "site"
 COLUMNS = "image_id", "path", "label", "group", "split", *METADATA
+ID_COLUMNS = "patient", "lesion", "content"
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,10 @@ class Cohort:
     given_split_binds: bool = False
     """A user's own split column is honoured by the default split; a challenge's only by `split=official`."""
     notes: tuple[str, ...] = ()
+    extra: tuple[str, ...] = ()
+    """Further columns that the format or the user names: floats, or text. They are saved with a run."""
+    inputs: tuple[str, ...] = ()
+    """Those of `extra` that a fusion head gets."""
 
     @cached_property
     def classes(self) -> list[str]:
@@ -34,7 +39,13 @@ class Cohort:
 
     @property
     def has_metadata(self) -> bool:
-        return bool(self.table["age"].notna().any() or self.table[["sex", "site"]].ne("").any(axis=None))
+        return bool(self.inputs or self.table["age"].notna().any() or self.table[["sex", "site"]].ne("").any(axis=None))
+
+    @property
+    def saved_columns(self) -> pd.DataFrame:
+        """The content of `cohort.csv`."""
+        ids = [name for name in ID_COLUMNS if name in self.table and (self.table[name] != "").any()]
+        return self.table[[*COLUMNS, *ids, *self.extra]]
 
     def part(self, split: str) -> pd.DataFrame:
         return self.table[self.table["split"] == split]

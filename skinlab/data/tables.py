@@ -94,7 +94,7 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 def read_csv(path: Path, text_columns: Sequence[str]) -> pd.DataFrame:
     """The inverse of `write_csv`. Text columns keep leading zeros, and words such as `NA`."""
-    table = pd.read_csv(path, converters=dict.fromkeys(text_columns, str), float_precision="round_trip")
+    table = pd.read_csv(path, converters=dict.fromkeys(text_columns, str))
     escaped = f"^'{_FORMULA[1:]}"
     present = [name for name in text_columns if name in table]
     return table.assign(**{name: table[name].astype(str).replace(escaped, r"\1", regex=True) for name in present})

@@ -58,6 +58,10 @@ def confusion_scores(confusion: NDArray) -> dict[str, NDArray]:
     }
 
 
+def cross_entropy(labels: NDArray, probabilities: NDArray) -> float:
+    return float(-np.log(probabilities[np.arange(len(labels)), labels].clip(np.finfo(float).eps)).mean())
+
+
 def _ranking(is_true: NDArray, probability: NDArray) -> dict[str, float]:
     if is_true.all() or not is_true.any():
         return {"auroc": np.nan, "average_precision": np.nan}
@@ -86,7 +90,7 @@ def score(predictions: Predictions, training_counts: Mapping[str, int]) -> Score
         "majority_accuracy": support[commonest] / support.sum(),
         **{f"{name}_macro": _macro(values, support) for name, values in ranking.items()},
         **{f"{name}_micro": value for name, value in _ranking(is_true.ravel(), probabilities.ravel()).items()},
-        "loss": -np.log(probabilities[is_true].clip(np.finfo(float).eps)).mean(),
+        "loss": cross_entropy(predictions.indices("label"), probabilities),
     }
     return {
         "images": len(predictions),

@@ -14,6 +14,11 @@ from skinlab.data.tables import read_csv, write_csv
 _TEXT_COLUMNS = "image_id", "split", "label", "predicted"
 
 
+def confusion_matrix(labels: NDArray, predicted: NDArray, classes: int) -> NDArray[np.int64]:
+    """True classes in rows, predicted ones in columns."""
+    return np.bincount(labels * classes + predicted, minlength=classes**2).reshape(classes, classes)
+
+
 @dataclass(frozen=True, eq=False)
 class Predictions:
     """`image_id, split, label, predicted`, and `p_<class>` for each class."""
@@ -52,10 +57,7 @@ class Predictions:
         return type(self)(self.table[self.table["split"] == split])
 
     def confusion(self) -> NDArray[np.int64]:
-        """True classes in rows, predicted ones in columns."""
-        size = len(self.classes)
-        cells = self.indices("label") * size + self.indices("predicted")
-        return np.bincount(cells, minlength=size**2).reshape(size, size)
+        return confusion_matrix(self.indices("label"), self.indices("predicted"), len(self.classes))
 
     def benign_malignant(self, malignant: Collection[str]) -> Self | None:
         """As in the papers, the decision is the side of the predicted class. None unless both sides exist."""

@@ -1,5 +1,6 @@
 """The whole model."""
 
+from collections.abc import Iterable
 from typing import Self
 
 import torch
@@ -9,25 +10,27 @@ from skinlab.models.backbones import Backbone
 
 
 class Classifier(nn.Module):
-    def __init__(self, backbone: Backbone, head: nn.Module) -> None:
+    """The head gets the backbones' features side by side. Most models have one backbone."""
+
+    def __init__(self, backbones: Backbone | Iterable[Backbone], head: nn.Module) -> None:
         super().__init__()
-        self.backbone = backbone
+        self.backbones = nn.ModuleList([backbones] if isinstance(backbones, Backbone) else backbones)
         self.head = head
         self.frozen = False
 
     def forward(self, images: Tensor, metadata: Tensor) -> Tensor:
-        features = self.backbone(images)
+        features = [backbone(images).float() for backbone in self.backbones] or [metadata[:, :0]]
         # Half-precision logits tie, which distorts AUROC.
         with torch.autocast(images.device.type, enabled=False):
-            return self.head(features.float(), metadata)
+            return self.head(torch.cat(features, dim=1), metadata)
 
-    def freeze_backbone(self, frozen: bool) -> None:
+    def freeze_backbones(self, frozen: bool) -> None:
         self.frozen = frozen
-        self.backbone.requires_grad_(not frozen)
+        self.backbones.requires_grad_(not frozen)
         self.train(self.training)
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
-        if self.frozen:  # or its batch norm would go on learning
-            self.backbone.eval()
+        if self.frozen:  # or batch norm would go on learning
+            self.backbones.eval()
         return self

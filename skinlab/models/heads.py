@@ -1,6 +1,7 @@
 """Fusion heads: `(image features, metadata) -> logits`.
 
-A constructor is given those of `image_features`, `metadata_features` and `classes` that it names.
+A constructor is given those of `image_features`, `branch_features` (each backbone's share of them),
+`metadata_features` and `classes` that it names.
 """
 
 from collections.abc import Sequence
@@ -47,3 +48,55 @@ class MetadataConcat(nn.Module):
 
     def forward(self, features: Tensor, metadata: Tensor) -> Tensor:
         return self.output(torch.cat([features, self.metadata(metadata)], dim=1))
+
+
+class MetaBlock(nn.Module):
+    """The metadata scales and shifts each image feature. From "An Attention-Based Mechanism to Combine Images
+    and Metadata in Deep Learning Models Applied to Skin Cancer Classification"."""
+
+    @checked
+    def __init__(self, image_features: int, metadata_features: int, classes: int, dropout: Share = 0.0) -> None:
+        super().__init__()
+        self.scale, self.shift = (
+            nn.Sequential(nn.Linear(metadata_features, image_features), nn.BatchNorm1d(image_features))
+            for _ in range(2)
+        )
+        self.output = ImageOnly(image_features, classes, dropout=dropout)
+
+    def forward(self, features: Tensor, metadata: Tensor) -> Tensor:
+        gated = torch.sigmoid(torch.tanh(self.scale(metadata) * features) + self.shift(metadata))
+        return self.output(gated, metadata)
+
+
+class MetadataOnly(nn.Module):
+    """What the metadata alone predicts. It names no `image_features`, so no backbone is built."""
+
+    @checked
+    def __init__(self, metadata_features: int, classes: int, hidden: Sequence[PositiveInt] = (64, 32)) -> None:
+        super().__init__()
+        self.output = ImageOnly(metadata_features, classes, hidden)
+
+    def forward(self, features: Tensor, metadata: Tensor) -> Tensor:
+        return self.output(metadata, metadata)
+
+
+class Hybrid(nn.Module):
+    """Paper 3: each backbone's features pass a dense layer of their own before they are joined."""
+
+    @checked
+    def __init__(
+        self,
+        branch_features: Sequence[int],
+        classes: int,
+        branch_width: PositiveInt = 1024,
+        hidden: Sequence[PositiveInt] = (512,),
+        dropout: Share = 0.0,
+    ) -> None:
+        super().__init__()
+        self.widths = list(branch_features)
+        self.branches = nn.ModuleList(nn.Sequential(nn.Linear(width, branch_width), nn.ReLU()) for width in self.widths)
+        self.output = ImageOnly(branch_width * len(self.widths), classes, hidden, dropout)
+
+    def forward(self, features: Tensor, metadata: Tensor) -> Tensor:
+        parts = zip(self.branches, features.split(self.widths, dim=1), strict=True)
+        return self.output(torch.cat([branch(part) for branch, part in parts], dim=1), metadata)

@@ -1,6 +1,7 @@
 """Losses: `(logits, targets) -> mean over the batch`.
 
-A constructor that names `class_counts` is given how many images of each class an epoch draws.
+A constructor that names `class_counts` is given how many images of each class an epoch draws, and one
+that names `malignant` is given a flag for each class.
 """
 
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from pydantic import NonNegativeFloat, PositiveFloat
 from torch import Tensor, nn
 from torch.nn import functional
 
+from skinlab.errors import UserError
 from skinlab.settings import Share, checked
 
 
@@ -51,6 +53,22 @@ class Focal(nn.Module):
         # Kept above 0, where a power below 1 has no finite gradient.
         doubt = (-torch.expm1(-cross_entropy)).clamp_min(1e-12)
         return self.alpha * doubt**self.gamma * cross_entropy
+
+
+class MalignantFocal(Focal):
+    """Paper 4's Eq. 2: only malignant images are weighted and modulated. Benign ones get cross-entropy."""
+
+    malignant: Tensor
+
+    def __init__(self, malignant: Sequence[bool], gamma: float = 2.0, alpha: float = 3.0) -> None:
+        super().__init__(gamma=gamma, alpha=alpha)
+        if not any(malignant):
+            raise UserError("This loss needs a malignant class. List yours with 'data.malignant=[LABEL,...]'.")
+        self.register_buffer("malignant", torch.tensor(malignant))
+
+    def forward(self, logits: Tensor, targets: Tensor) -> Tensor:
+        plain = functional.cross_entropy(logits, targets, reduction="none")
+        return self.focused(plain).where(self.malignant[targets], plain).mean()
 
 
 class LogitAdjusted(nn.Module):

@@ -35,7 +35,10 @@ def write_run_report(run: Run, metrics: Mapping[str, Any], preprocessing: Prepro
         epoch=metrics["epoch"],
         scores=scores,
         headlines=headline_table(metrics),
-        curves=plots.learning_curves(run.history, metrics["epoch"]),
+        curves={
+            member.folder.name: plots.learning_curves(member.history, member.metrics["epoch"]) for member in run.members
+        }
+        or {"": plots.learning_curves(run.history, metrics["epoch"])},
         by_class=_section(predictions, scores, predictions.classes),
         by_side=sides and _section(sides, scores["benign_malignant"], ["malignant"]),
         mistakes=mistakes.head(_MOST_MISTAKES).to_dict("records"),

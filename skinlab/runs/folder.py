@@ -15,7 +15,7 @@ import yaml
 from filelock import FileLock, Timeout
 
 from skinlab.data import Cohort
-from skinlab.data.cohort import COLUMNS
+from skinlab.data.cohort import COLUMNS, ID_COLUMNS
 from skinlab.data.tables import read_csv, write_csv
 from skinlab.errors import UserError
 from skinlab.evaluation import Predictions
@@ -24,7 +24,6 @@ from skinlab.runs.identity import Identity
 
 FORMAT_VERSION = 1
 _PACKAGES = "skinlab", "torch", "torchvision", "lightning", "timm", "albumentations", "numpy", "pillow"
-_ID_COLUMNS = "patient", "lesion"
 
 
 @dataclass(frozen=True)
@@ -66,8 +65,7 @@ class Run:
             yield
 
     def start(self, config: Mapping[str, Any], cohort: Cohort, identity: Identity, **facts: Any) -> None:
-        ids = [name for name in _ID_COLUMNS if (cohort.table[name] != "").any()]
-        write_csv(cohort.table[[*COLUMNS, *ids]], self.folder / "cohort.csv")
+        write_csv(cohort.saved_columns, self.folder / "cohort.csv")
         write_csv(cohort.dropped, self.folder / "dropped.csv")
         record = {
             "format_version": FORMAT_VERSION,
@@ -76,6 +74,8 @@ class Run:
             "data_name": cohort.name,
             "grouped_by": cohort.grouped_by,
             "notes": list(cohort.notes),
+            "extra_columns": {name: "number" if cohort.table[name].dtype == float else "text" for name in cohort.extra},
+            "input_columns": list(cohort.inputs),
             **facts,
             **config,
             "identity": asdict(identity),
@@ -102,7 +102,8 @@ class Run:
 
     @cached_property
     def cohort(self) -> Cohort:
-        text = [name for name in (*COLUMNS, *_ID_COLUMNS) if name != "age"]
+        extra = self.config["extra_columns"]
+        text = [name for name in (*COLUMNS, *ID_COLUMNS, *extra) if name != "age" and extra.get(name) != "number"]
         return Cohort(
             name=self.config["data_name"],
             table=read_csv(self.folder / "cohort.csv", text),
@@ -110,6 +111,8 @@ class Run:
             malignant=frozenset(self.config["malignant"]),
             grouped_by=self.config["grouped_by"],
             notes=tuple(self.config["notes"]),
+            extra=tuple(extra),
+            inputs=tuple(self.config["input_columns"]),
         )
 
     @property
@@ -123,6 +126,11 @@ class Run:
     @property
     def metrics(self) -> dict[str, Any]:
         return json.loads((self.folder / "metrics.json").read_text(encoding="utf-8"))
+
+    @property
+    def members(self) -> "list[Run]":
+        """An ensemble's own copies of its member runs."""
+        return [Run(self.folder / folder) for folder in self.config.get("members", [])]
 
     def twin_with_other_code(self, identity: Identity) -> "Run | None":
         """A run of the same name, config and data that other code trained."""

@@ -16,6 +16,7 @@ _CODE_THAT_TRAINS = (
     "preprocessing",
     "data/cache.py",
     "data/metadata.py",
+    "evaluation/ensemble.py",
     "models",
     "training",
     "workflows/assembly.py",
@@ -32,7 +33,7 @@ class Identity:
     def of(cls, config: Mapping[str, Any], cohort: Cohort, classes: Iterable[type] = ()) -> Self:
         """`classes` are those that the config names; a user's own count as training code."""
         settings = {key: _by_content(value) for key, value in config.items() if key not in _WITHOUT_EFFECT}
-        rows = cohort.table[["content" if name == "path" else name for name in COLUMNS]]
+        rows = cohort.table[["content" if name == "path" else name for name in (*COLUMNS, *cohort.inputs)]]
         ours = [source_digest(Path(skinlab.__file__).parent / part) for part in _CODE_THAT_TRAINS]
         theirs = {code_digest(kind) for kind in classes if not kind.__module__.startswith("skinlab.")}
         return cls(
@@ -47,11 +48,13 @@ class Identity:
 
 def _by_content(node: Any) -> Any:
     """Puts each weights file's content in place of its path."""
+    if isinstance(node, list):
+        return [_by_content(item) for item in node]
     if not isinstance(node, dict):
         return node
     weights = node.get("weights")
     if isinstance(weights, str) and (path := Path(weights).expanduser()).is_file():
         node = {**node, "weights": digest(path.read_bytes())}
     # The order of steps and transforms matters, and a digest sorts the keys of a mapping.
-    ordered = {key: list(node[key]) for key in ("steps", "transforms", "members") if isinstance(node.get(key), dict)}
+    ordered = {key: list(node[key]) for key in ("steps", "transforms") if isinstance(node.get(key), dict)}
     return {key: _by_content(value) for key, value in node.items()} | {"order": ordered}

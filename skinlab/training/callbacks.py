@@ -34,7 +34,7 @@ class FreezeBackbone(lightning.Callback):
         self.epochs = epochs
 
     def on_train_epoch_start(self, trainer: lightning.Trainer, module: lightning.LightningModule) -> None:
-        cast(LesionModule, module).model.freeze_backbone(trainer.current_epoch < self.epochs)
+        cast(LesionModule, module).model.freeze_backbones(trainer.current_epoch < self.epochs)
 
 
 class KeepBest(Checkpoint):

@@ -43,7 +43,7 @@ class LesionDataModule(lightning.LightningDataModule):
         self.cohort, self.image_size, self.batch_size, self.workers = cohort, image_size, batch_size, workers
         self.preprocessing = preprocessing or Preprocessing()
         self.augmentation = augmentation or Augmentation({})
-        self.metadata = metadata or SmoothMetadata()
+        self.metadata = (metadata or SmoothMetadata()).fitted(cohort)
         self.sampler = EpochSampler(self.targets(cohort.part("train")), seed, balanced=sampling == "balanced")
         self.augmentation(np.zeros((self.preprocessing.size,) * 2 + (3,), np.uint8), 0, image_size)  # fail early
 

@@ -96,7 +96,7 @@ class LesionModule(lightning.LightningModule):
         if not all(map(math.isfinite, scores.values())):
             raise UserError(
                 f"The loss stopped being finite in epoch {self.current_epoch + 1}. "
-                f"Lower optimizer.lr, which is {self.optimizer.rate_for(self.model):g}."
+                f"Lower optimizer.lr, which is {self.optimizer.rate_for(self.model.backbones):g}."
             )
         rate = self.trainer.optimizers[0].param_groups[0]["lr"]
         self.history.append({"epoch": self.current_epoch + 1, "lr": rate, **scores})

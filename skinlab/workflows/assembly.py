@@ -5,15 +5,16 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import torch
-from pydantic import Field, NonNegativeInt
+from pydantic import Field, NonNegativeInt, TypeAdapter
 
+from skinlab.building import build, naming_keys, takes, target_of
 from skinlab.data import Cohort
 from skinlab.errors import UserError
-from skinlab.models import Classifier
+from skinlab.evaluation import Ensemble
+from skinlab.models.architecture import build_model
 from skinlab.preprocessing import Preprocessing
 from skinlab.settings import Seed, Settings
 from skinlab.training import LesionDataModule, LesionModule, Trainer
-from skinlab.workflows.building import build, naming_keys, takes, target_of
 
 _Node = dict[str, Any]
 _Size = Annotated[int, Field(ge=16, le=2048)]
@@ -31,7 +32,7 @@ class Config(Settings):
     preprocessing: _Steps
     augmentation: _Node
     metadata: _Node
-    backbone: _Node
+    backbone: _Node | None
     fusion: _Node
     loss: _Node
     optimizer: _Node
@@ -48,7 +49,11 @@ class Config(Settings):
 
     @property
     def uses_metadata(self) -> bool:
-        return takes(target_of(self.fusion, "fusion"), "metadata_features")
+        return takes(target_of(self.fusion.get("head", self.fusion), "fusion"), "metadata_features")
+
+    @property
+    def is_ensemble(self) -> bool:
+        return target_of(self.fusion, "fusion") is Ensemble
 
 
 def checked_config(config: _Node) -> Config:
@@ -69,10 +74,21 @@ def preprocessing_for(config: Config) -> Preprocessing:
         return Preprocessing(steps=steps, size=size)
 
 
-def model_for(config: Config, classes: int, metadata_features: int) -> Classifier:
-    backbone = build(config.backbone, "backbone", image_size=config.image_size)
-    sizes = {"image_features": backbone.width, "metadata_features": metadata_features, "classes": classes}
-    return Classifier(backbone, build(config.fusion, "fusion", **sizes))
+def ensemble_for(config: Config) -> Ensemble:
+    settings = {key: value for key, value in config.fusion.items() if key not in ("members", "head", "frozen_share")}
+    ensemble = build(settings, "fusion")
+    if ensemble.weights and len(ensemble.weights) != len(config.fusion["members"]):
+        raise UserError(f"fusion.weights needs one number for each of the {len(config.fusion['members'])} members.")
+    return ensemble
+
+
+def member_configs(config: _Node) -> list[_Node]:
+    """An ensemble's members are ordinary runs, which lets other ensembles reuse them."""
+    fusion, trainer = config["fusion"], config["trainer"]
+    with naming_keys("fusion.frozen_share"):
+        share = TypeAdapter(Annotated[float, Field(ge=0, le=1)]).validate_python(fusion["frozen_share"])
+    stages = trainer | {"freeze_epochs": trainer["freeze_epochs"] or round(share * trainer["max_epochs"])}
+    return [config | {"backbone": member, "fusion": fusion["head"], "trainer": stages} for member in fusion["members"]]
 
 
 def assemble(config: Config, cohort: Cohort) -> tuple[Trainer, LesionModule, LesionDataModule]:
@@ -91,9 +107,10 @@ def assemble(config: Config, cohort: Cohort) -> tuple[Trainer, LesionModule, Les
     )
     malignant = [name in cohort.malignant for name in cohort.classes]
     loss = build(config.loss, "loss", class_counts=data.class_counts, malignant=malignant)
-    optimizer, schedule = build(config.optimizer, "optimizer"), build(config.schedule, "schedule")
+    branches = [build(node, "fusion.optimizers") for node in config.fusion.get("optimizers", [])]
+    optimizer, schedule = build(config.optimizer, "optimizer", branches=branches), build(config.schedule, "schedule")
     torch.manual_seed(config.seed)
-    model = model_for(config, len(cohort.classes), data.metadata_features)
+    model = build_model(config.backbone, config.fusion, config.image_size, len(cohort.classes), data.metadata_features)
     module = LesionModule(model, loss, optimizer, schedule, config.seed)
     trainer.check(module, data)
     return trainer, module, data

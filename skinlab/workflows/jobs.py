@@ -14,6 +14,7 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from skinlab.errors import UserError
+from skinlab.workflows.members import expand_members
 from skinlab.workflows.overrides import expanded, key_of, quoted, repaired
 
 
@@ -58,12 +59,14 @@ def _job(overrides: tuple[str, ...], search: list[str]) -> Job:
     with open_dict(config):
         del config["hydra"]
     try:
-        resolved = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+        resolved = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True, throw_on_missing=True))
     except MissingMandatoryValue as error:
         raise UserError(f"{error.full_key} needs a value. Pass {error.full_key}=...") from None
     except OmegaConfBaseException as error:
         raise UserError(f"{error.full_key}: {str(error).splitlines()[0]}") from None
-    return Job(cast(dict[str, Any], resolved), choices, overrides)
+    if "members" in resolved["fusion"]:
+        choices["backbone"] = expand_members(resolved, list(map(key_of, overrides)), search)
+    return Job(resolved, choices, overrides)
 
 
 def _compose(overrides: list[str]) -> DictConfig:

@@ -37,9 +37,10 @@ def launch(arguments: Sequence[str]) -> None:
         return print(yaml.safe_dump_all([job.config for job in jobs], sort_keys=False, allow_unicode=True), end="")
 
     # These import torch, which takes seconds.
+    from skinlab.reports.terminal import show_cohort, show_scores
     from skinlab.workflows.planning import plan_jobs
     from skinlab.workflows.sweep import sweep
-    from skinlab.workflows.train import show_cohort, show_scores, train
+    from skinlab.workflows.train import train
 
     plans = plan_jobs(jobs)
     if options.multirun:

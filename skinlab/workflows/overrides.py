@@ -11,7 +11,9 @@ from hydra.errors import HydraException
 
 from skinlab.errors import UserError
 
-_FREE_TEXT_KEY = re.compile(r"output_dir|.*\.(root|table|weights)|data\.columns\.\w+")
+_FREE_TEXT_KEY = re.compile(
+    r"output_dir|init_from|backbone\.weights|split\.(from|duplicates)|.*\.(root|table|columns\.\w+)"
+)
 _PARSER = OverridesParser.create()
 
 

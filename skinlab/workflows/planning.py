@@ -4,12 +4,15 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from skinlab.building import build, targets
 from skinlab.data import Cohort
 from skinlab.errors import UserError
+from skinlab.models.architecture import backbone_nodes
 from skinlab.runs import Identity, Run
-from skinlab.workflows.assembly import Config, checked_config
-from skinlab.workflows.building import build, targets
+from skinlab.workflows.assembly import Config, checked_config, ensemble_for, member_configs
 from skinlab.workflows.jobs import Job
+
+_IMAGE_GROUPS = "backbone", "preprocessing", "augmentation"
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,8 @@ class Plan:
     cohort: Cohort
     identity: Identity
     run: Run
+    members: tuple["Plan", ...] = ()
+    """Of an ensemble."""
 
 
 def plan_jobs(jobs: Sequence[Job]) -> list[Plan]:
@@ -43,18 +48,38 @@ def plan_jobs(jobs: Sequence[Job]) -> list[Plan]:
 
 
 def _plan(job: Job, config: Config, cohort: Cohort) -> Plan:
-    effective = {key: value for key, value in job.config.items() if key != "metadata" or config.uses_metadata}
-    identity = Identity.of(effective, cohort, targets(job.config))
-    backbone = config.backbone["name"] if job.typed("backbone.name") else job.choices["backbone"]
-    name = "-".join([backbone, job.choices["fusion"], job.choices["loss"], f"seed{config.seed}"])
-    return Plan(job, config, cohort, identity, Run.locate(config.output_dir.expanduser(), name, identity))
+    unused = _unused_groups(config)
+    effective = {key: value for key, value in job.config.items() if key not in unused}
+    identity = Identity.of(effective, cohort, targets(effective))
+    backbone = job.config["backbone"]["name"] if job.typed("backbone.name") else job.choices["backbone"]
+    parts = [job.choices["fusion"], job.choices["loss"], f"seed{config.seed}"]
+    name = "-".join(parts if "backbone" in unused else [backbone, *parts])
+    run = Run.locate(config.output_dir.expanduser(), name, identity)
+    return Plan(job, config, cohort, identity, run, _members(job, config, cohort) if config.is_ensemble else ())
+
+
+def _members(job: Job, config: Config, cohort: Cohort) -> tuple[Plan, ...]:
+    if ensemble_for(config).method == "search" and cohort.part("val").empty:
+        raise UserError("fusion.method=search needs a validation split, and this split has none. Use split=grouped.")
+    jobs = [
+        Job(member, job.choices | {"backbone": name, "fusion": "member"}, job.overrides)
+        for member, name in zip(member_configs(job.config), job.choices["backbone"].split("+"), strict=True)
+    ]
+    return tuple(_plan(member, checked_config(member.config), cohort) for member in jobs)
+
+
+def _unused_groups(config: Config) -> dict[str, str]:
+    unused = {}
+    if not config.uses_metadata:
+        unused["metadata"] = "the fusion head uses no metadata. Add fusion=metadata_concat, or remove it"
+    if not backbone_nodes(config.backbone, config.fusion):
+        unused |= dict.fromkeys(_IMAGE_GROUPS, "the fusion head uses no images. Remove it")
+    return unused
 
 
 def _idle_keys(plan: Plan) -> dict[str, str]:
     """Settings that exist, but that this job ignores, and why."""
-    idle = {}
-    if not plan.config.uses_metadata:
-        idle["metadata"] = "the fusion head uses no metadata. Add fusion=metadata_concat, or remove it"
+    idle = _unused_groups(plan.config)
     if plan.cohort.part("val").empty:
         idle["trainer.monitor"] = "this split has no validation part. Remove it, or use split=grouped"
     if plan.cohort.given_split_binds and plan.job.choices["split"] == "grouped":

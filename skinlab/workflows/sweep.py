@@ -7,10 +7,10 @@ from functools import partial
 
 from skinlab.errors import Problems, UserError
 from skinlab.reports.tables import rate
+from skinlab.reports.terminal import show_cohort
 from skinlab.terminal import complain, describe_error, say, show_table
-from skinlab.workflows.assembly import assemble
 from skinlab.workflows.planning import Plan
-from skinlab.workflows.train import show_cohort, train
+from skinlab.workflows.train import check, train
 
 Launcher = Callable[[Callable[[int], None]], None]
 """Calls its argument with each job's number."""
@@ -19,9 +19,8 @@ Launcher = Callable[[Callable[[int], None]], None]
 def sweep(plans: Sequence[Plan], launcher: Launcher) -> None:
     problems = Problems()
     for plan in plans:
-        if not plan.run.finished:
-            with problems.collecting():
-                assemble(plan.config, plan.cohort)
+        with problems.collecting():
+            check(plan)
     problems.raise_if_any()
     show_cohort(plans[0].cohort)
     launcher(partial(_attempt, plans))

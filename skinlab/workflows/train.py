@@ -1,69 +1,86 @@
 """One job, from its plan to its finished run folder."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import safetensors.torch
 
-from skinlab.data import Cohort
+from skinlab.building import build, takes
 from skinlab.evaluation import Predictions, score_splits
 from skinlab.files import replacing
+from skinlab.models.architecture import backbone_nodes
 from skinlab.reports import write_run_report
-from skinlab.reports.tables import cohort_table, headline_table, scope
 from skinlab.runs import Run
-from skinlab.terminal import note, say, show_table
+from skinlab.terminal import note, say
 from skinlab.training import LesionDataModule, LesionModule, Trainer
 from skinlab.training.callbacks import ReportHistory
 from skinlab.training.hardware import unused_gpu
-from skinlab.workflows.assembly import assemble
-from skinlab.workflows.building import build, takes
+from skinlab.workflows.assembly import assemble, preprocessing_for
+from skinlab.workflows.ensemble import combine
 from skinlab.workflows.planning import Plan
+
+
+def check(plan: Plan) -> None:
+    """Raises what `train` would raise before its first image."""
+    for part in plan.members or [plan]:
+        if not (plan.run.finished or part.run.finished):
+            assemble(part.config, part.cohort)
 
 
 def train(plan: Plan) -> Run:
     """Trains the run, continues it, or finds it finished."""
     run = plan.run
-    if not run.finished:
+    if run.finished:
+        say(f"Already finished: {run.folder}")
+        return run
+    if plan.members:
+        check(plan)
+        work: Callable[[], int | None] = partial(combine, plan, [train(member) for member in plan.members])
+    else:
         trainer, module, data = assemble(plan.config, plan.cohort)
         _announce(plan, trainer, module)
         data.prepare_data()
-        with run.writing():
-            if not run.finished:  # another process may have got there first
-                _train(plan, trainer, module, data)
-                return run
-    say(f"This run is already finished: {run.folder}")
+        work = partial(_fit, plan, trainer, module, data)
+    with run.writing():
+        if not run.finished:  # another process may have got there first
+            _finish(plan, epoch=work())
     return run
 
 
-def _train(plan: Plan, trainer: Trainer, module: LesionModule, data: LesionDataModule) -> None:
+def _fit(plan: Plan, trainer: Trainer, module: LesionModule, data: LesionDataModule) -> int:
     run, cohort = plan.run, plan.cohort
     inputs = list(data.metadata.features(cohort.table)) if plan.config.uses_metadata else []
     run.start(_resolved(plan, trainer, module, data), cohort, plan.identity, metadata_features=inputs)
     with build(plan.config.logger, "logger").tracking(run) as log_history:
         epoch = trainer.fit(module, data, run.checkpoint_file, [ReportHistory(log_history)])
-        with replacing(run.weights_file) as scratch:
-            weights = {name: value.cpu().contiguous() for name, value in module.model.state_dict().items()}
-            scratch.write_bytes(safetensors.torch.save(weights))
-        say(f"Scoring the weights of epoch {epoch}.")
-        predictions = Predictions.of(data.held_out, cohort.classes, trainer.predict(module, data))
-        run.write_predictions(predictions)
-        scores = score_splits(predictions, cohort.part("train")["label"].value_counts().to_dict(), cohort.malignant)
-        metrics = {**scores, "grouped_by": cohort.grouped_by, "epoch": epoch}
-        write_run_report(run, metrics, data.preprocessing)
-        run.finish(metrics)
+    with replacing(run.weights_file) as scratch:
+        weights = {name: value.cpu().contiguous() for name, value in module.model.state_dict().items()}
+        scratch.write_bytes(safetensors.torch.save(weights))
+    say(f"Scoring the weights of epoch {epoch}.")
+    run.write_predictions(Predictions.of(data.held_out, cohort.classes, trainer.predict(module, data)))
+    return epoch
+
+
+def _finish(plan: Plan, epoch: int | None) -> None:
+    run, cohort = plan.run, plan.cohort
+    scores = score_splits(run.predictions, cohort.part("train")["label"].value_counts().to_dict(), cohort.malignant)
+    metrics: Mapping[str, Any] = {**scores, "grouped_by": cohort.grouped_by, "epoch": epoch}
+    write_run_report(run, metrics, preprocessing_for(plan.config))
+    run.finish(metrics)
 
 
 def _resolved(plan: Plan, trainer: Trainer, module: LesionModule, data: LesionDataModule) -> dict[str, Any]:
-    """The config, with what each `auto` came to."""
+    """The config, with what each `auto` came to, and what was fitted on the training split."""
     config = copy.deepcopy(plan.job.config)
     config["cache_size"] = data.preprocessing.size
-    config["backbone"] |= module.model.backbone.resolved
-    config["optimizer"]["lr"] = module.optimizer.rate_for(module.model)
-    config["trainer"] |= {
-        "accelerator": trainer.hardware.accelerator,
-        "precision": trainer.hardware.precision,
-    }
+    config["metadata"] |= data.metadata.model_dump(mode="json")
+    nodes = backbone_nodes(config["backbone"], config["fusion"]).values()
+    for node, backbone in zip(nodes, module.model.backbones, strict=True):
+        node.update(backbone.resolved)
+    config["optimizer"]["lr"] = module.optimizer.rate_for(module.model.backbones)
+    config["trainer"] |= {"accelerator": trainer.hardware.accelerator, "precision": trainer.hardware.precision}
     return config
 
 
@@ -75,19 +92,3 @@ def _announce(plan: Plan, trainer: Trainer, module: LesionModule) -> None:
     if trainer.accelerator == "auto" and (advice := unused_gpu()):
         note(advice)
     say(f"Training {plan.run.folder} on {trainer.hardware}.")
-
-
-def show_cohort(cohort: Cohort) -> None:
-    say(f"{cohort.name}: {len(cohort.table):,} images, grouped by {cohort.grouped_by}.", "bold")
-    show_table(*cohort_table(cohort))
-    for reason, count in cohort.dropped["reason"].str.split(":").str[0].value_counts().items():
-        note(f"Left out, and listed in dropped.csv: {count:,} row(s), {reason}.")
-    for text in cohort.notes:
-        note(text)
-
-
-def show_scores(run: Run) -> None:
-    metrics: Mapping[str, Any] = run.metrics
-    say(f"\n{scope(run.cohort)}", "bold")
-    show_table(*headline_table(metrics))
-    say(f"Report: {run.report_file.absolute()}", "bold")

@@ -1,11 +1,11 @@
 """Turns a config node into the object that its `_target_` names, with errors that name the key."""
 
 import inspect
+import pkgutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from hydra.utils import get_object
 from pydantic import ValidationError
 
 from skinlab.errors import UserError
@@ -15,10 +15,9 @@ def target_of(node: Any, key: str) -> Any:
     if not isinstance(node, Mapping) or "_target_" not in node:
         raise UserError(f"{key} must be a config with a _target_, not {node!r}.")
     try:
-        return get_object(node["_target_"])
-    except (ImportError, ValueError) as error:
-        cause = error.__cause__ or error
-        raise UserError(f"{key}: {node['_target_']} cannot be imported ({cause}). Is its package installed?") from None
+        return pkgutil.resolve_name(node["_target_"])
+    except (ImportError, AttributeError, ValueError) as error:
+        raise UserError(f"{key}: {node['_target_']} cannot be imported ({error}). Is its package installed?") from None
 
 
 def takes(target: Any, argument: str) -> bool:
@@ -47,7 +46,9 @@ def targets(node: Any) -> Iterator[Any]:
     if isinstance(node, Mapping):
         if "_target_" in node:
             yield target_of(node, "config")
-        for value in node.values():
+        node = list(node.values())
+    if isinstance(node, list):
+        for value in node:
             yield from targets(value)
 
 

@@ -1,0 +1,2 @@
+_target_: skinlab.models.MetaBlock
+dropout: 0.0

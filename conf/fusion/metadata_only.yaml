@@ -1,0 +1,2 @@
+_target_: skinlab.models.MetadataOnly
+hidden: [64, 32]

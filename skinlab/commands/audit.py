@@ -1,0 +1,5 @@
+"""The audit of a data set."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""The comparison of runs."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands for a user's own table."""
+
+import typer
+
+app = typer.Typer()
