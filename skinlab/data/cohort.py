@@ -28,6 +28,8 @@ class Cohort:
     given_split_binds: bool = False
     """A user's own split column is honoured by the default split; a challenge's only by `split=official`."""
     notes: tuple[str, ...] = ()
+    licence: str = ""
+    """Of the images, with their credit, where the format tells it."""
     extra: tuple[str, ...] = ()
     """Further columns that the format or the user names: floats, or text. They are saved with a run."""
     inputs: tuple[str, ...] = ()

@@ -23,7 +23,8 @@ from skinlab.terminal import progress
 
 _SUFFIX = re.compile(f"({'|'.join(map(re.escape, sorted(IMAGE_SUFFIXES)))})$", re.IGNORECASE)
 _CHUNK = 256
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def image_ids(names: pd.Series) -> pd.Series:

@@ -63,7 +63,8 @@ def possible_headers(path: Path) -> list[Header]:
 
 def read_columns(header: Header, positions: dict[str, int], header_is_data: bool = False) -> pd.DataFrame:
     """The chosen columns as text, under the given names, and `where` each row stands, for messages."""
-    kept, places = [], []
+    kept: list[list[str]] = []
+    places = []
     width, first_line = len(header.cells), header.line + (not header_is_data)
     for line, cells in _rows(header.path, header.separator):
         if line < first_line or (tuple(cells) == header.cells and not header_is_data):

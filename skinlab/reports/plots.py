@@ -8,6 +8,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import MaxNLocator
 from sklearn.metrics import auc, roc_curve
 
@@ -21,7 +22,7 @@ styled = matplotlib.rc_context(
         "font.size": 10,
         "axes.spines.top": False,
         "axes.spines.right": False,
-        "axes.prop_cycle": matplotlib.cycler(linestyle=["-", "--", ":"]) * matplotlib.cycler(color=_COLOURS),
+        "axes.prop_cycle": cycler(linestyle=["-", "--", ":"]) * cycler(color=_COLOURS),
         "legend.frameon": False,
         "svg.fonttype": "none",  # the browser has more scripts than matplotlib's font
         "svg.hashsalt": "skinlab",

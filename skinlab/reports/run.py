@@ -1,6 +1,6 @@
 """A run's `report.html`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import cv2
@@ -16,15 +16,21 @@ from skinlab.reports.pages import write_page
 from skinlab.reports.tables import SPLIT_NAMES, class_table, cohort_table, headline_table, scope
 from skinlab.runs import Run
 
+HeatMaps = Callable[[pd.DataFrame], Sequence[Rgb | None]]
+"""From cohort rows with a `predicted` column, a picture for each of what led to that class."""
 _MOST_MISTAKES = 24
 _EXAMPLES, _EXAMPLES_TRIED = 6, 48
 
 
-def write_run_report(run: Run, metrics: Mapping[str, Any], preprocessing: Preprocessing) -> None:
+def write_run_report(
+    run: Run, metrics: Mapping[str, Any], preprocessing: Preprocessing, heat_maps: HeatMaps | None = None
+) -> None:
     split = "test" if metrics["test"] else "val"
     scores, predictions, cohort = metrics[split], run.predictions.part(split), run.cohort
     sides = predictions.benign_malignant(cohort.malignant)
     mistakes = _mistakes(predictions, sides, cohort)
+    shown = mistakes.head(_MOST_MISTAKES)
+    maps = heat_maps(shown) if heat_maps and len(shown) else [None] * len(shown)
     write_page(
         run.report_file,
         "run.html",
@@ -41,7 +47,7 @@ def write_run_report(run: Run, metrics: Mapping[str, Any], preprocessing: Prepro
         or {"": plots.learning_curves(run.history, metrics["epoch"])},
         by_class=_section(predictions, scores, predictions.classes),
         by_side=sides and _section(sides, scores["benign_malignant"], ["malignant"]),
-        mistakes=mistakes.head(_MOST_MISTAKES).to_dict("records"),
+        mistakes=list(zip(shown.to_dict("records"), maps, strict=True)),
         mistake_count=len(mistakes),
         steps=list(preprocessing.steps),
         examples=preprocessing_examples(cohort, preprocessing),
@@ -69,12 +75,14 @@ def _mistakes(predictions: Predictions, sides: Predictions | None, cohort: Cohor
     else:
         wrong, confidence = table["label"] != table["predicted"], predictions.probabilities.max(axis=1)
     rows = table[["image_id", "label", "predicted"]].assign(confidence=confidence)[wrong]
-    return rows.merge(cohort.table[["image_id", "path"]]).sort_values("confidence", ascending=False)
+    return rows.merge(cohort.table.drop(columns="label"), on="image_id", suffixes=("", "_given")).sort_values(
+        "confidence", ascending=False
+    )
 
 
 def preprocessing_examples(cohort: Cohort, preprocessing: Preprocessing) -> list[tuple[str, str, Rgb]]:
     """The id, path and preprocessed pixels of the training images that change most, from a sample."""
-    train = cohort.part("train")
+    train = cohort.part("train") if len(cohort.part("train")) else cohort.table
     sample = train.sample(min(len(train), _EXAMPLES_TRIED if preprocessing.steps else _EXAMPLES), random_state=0)
     unchanged = Preprocessing(size=preprocessing.size)
     examples = [(row.image_id, row.path, preprocessing(row.path)) for row in sample.itertuples()]

@@ -72,6 +72,7 @@ class Run:
             "classes": cohort.classes,
             "malignant": sorted(cohort.malignant),
             "data_name": cohort.name,
+            "data_licence": cohort.licence,
             "grouped_by": cohort.grouped_by,
             "notes": list(cohort.notes),
             "extra_columns": {name: "number" if cohort.table[name].dtype == float else "text" for name in cohort.extra},
@@ -111,6 +112,7 @@ class Run:
             malignant=frozenset(self.config["malignant"]),
             grouped_by=self.config["grouped_by"],
             notes=tuple(self.config["notes"]),
+            licence=self.config["data_licence"],
             extra=tuple(extra),
             inputs=tuple(self.config["input_columns"]),
         )

@@ -68,7 +68,7 @@ class LesionDataModule(lightning.LightningDataModule):
 
     def train_dataloader(self) -> DataLoader:
         if self.trainer:  # Lightning starts the workers before it tells a resumed run's sampler the epoch
-            self.sampler.set_epoch(self.trainer.fit_loop.epoch_progress.current.processed)
+            self.sampler.set_epoch(self.trainer.fit_loop.epoch_progress.current.processed)  # type: ignore[attr-defined]
         # A small last batch upsets batch norm. Each epoch leaves out different images.
         drop_last = len(self.sampler) > self.batch_size
         return self._loader(self.cohort.part("train"), sampler=self.sampler, drop_last=drop_last)

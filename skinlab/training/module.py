@@ -44,7 +44,7 @@ class LesionModule(lightning.LightningModule):
         return Hardware(self.device.type, "32-true").memory_format  # type: ignore[arg-type]
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        self.model.to(memory_format=self._memory_format)  # type: ignore[call-overload]
+        self.model.to(memory_format=self._memory_format)
         optimizer = self.optimizer(self.model)
         for group in optimizer.param_groups:
             group["initial_lr"] = group["lr"]

@@ -63,7 +63,7 @@ class Optimizer:
             {"params": [weight for weight in head if weight.ndim > 1], "weight_decay": self.head_weight_decay},
             {"params": [bias for bias in backbone + head if bias.ndim <= 1], "weight_decay": 0.0},
         ]
-        options = {"lr": rate}
+        options: dict[str, Any] = {"lr": rate}
         if "fused" in inspect.signature(self.kind).parameters and (backbone + head)[0].device.type != "mps":
             options["fused"] = True
         return self.kind([group for group in groups if group["params"]], **(options | self.options))
