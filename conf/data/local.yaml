@@ -5,5 +5,7 @@ limit: null
 missing_images: error
 missing_labels: error
 malignant: null
+keep: []
+inputs: []
 columns: {image: auto, label: auto, patient: auto, lesion: auto, split: auto, age: auto, sex: auto, site: auto}
 synonyms: {label: {}, sex: {}, site: {}, split: {}}

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from skinlab.data.formats import FORMATS, Format, Layout
+from skinlab.data.formats import FORMATS, Format, Layout, position_of
 from skinlab.data.images import image_ids
 from skinlab.data.own_table import Columns
-from skinlab.data.tables import TABLE_SUFFIXES, Header, possible_headers
+from skinlab.data.tables import TABLE_SUFFIXES, Header, possible_headers, read_columns
+from skinlab.data.vocabulary import plain
 from skinlab.errors import Problems, UserError, some
 
 OWN_TABLE = Format("own table", Layout({}))
@@ -33,7 +34,7 @@ def list_files(root: Path) -> list[Path]:
 
 
 def read_rows(
-    root: Path, files: Sequence[Path], table: Path | None, columns: Columns, problems: Problems
+    root: Path, files: Sequence[Path], table: Path | None, columns: Columns, extra: Sequence[str], problems: Problems
 ) -> tuple[Format, pd.DataFrame]:
     """A row of text per image: `image`, `image_id`, `label`, `where`, and what else the tables hold."""
     headers: dict[Path, list[Header]] = {}
@@ -53,11 +54,15 @@ def read_rows(
         tables = some((f"{header.path.relative_to(root)} ({kind.name})" for kind, header in found), 8)
         raise UserError(f"{root} holds several label tables: {tables}. Choose one with data.table=FILE.")
     if data_format is OWN_TABLE:
-        return data_format, _with_ids(columns.read(found[0][1], problems))
+        return data_format, _with_ids(_with_extra(columns.read(found[0][1], problems), found[0][1], extra))
 
     if data_format.one_table_per_split and not table:  # the unreadable one could be a whole split
         problems.messages += [message for path, message in unreadable.items() if path.suffix.lower() == ".csv"]
-    rows = _with_ids(pd.concat([_read_part(data_format, header) for _, header in found], ignore_index=True))
+    rows = _with_ids(
+        pd.concat(
+            [_with_extra(_read_part(data_format, header), header, extra) for _, header in found], ignore_index=True
+        )
+    )
     for layout in data_format.side_tables:
         rows = _join(rows, layout, headers, problems)
     return data_format, rows.drop(columns=columns.declined(), errors="ignore")
@@ -79,6 +84,11 @@ def _read_part(data_format: Format, header: Header) -> pd.DataFrame:
     rows = data_format.layout.read(header)
     split = _SPLIT_IN_NAME.search(header.path.name.lower())
     return rows.assign(split=split[1] if split else "") if data_format.one_table_per_split else rows
+
+
+def _with_extra(rows: pd.DataFrame, header: Header, extra: Sequence[str]) -> pd.DataFrame:
+    positions = {f"extra {name}": position_of(plain(name), header) for name in extra if plain(name) in header.names}
+    return rows.assign(**read_columns(header, positions)) if positions else rows
 
 
 def _with_ids(rows: pd.DataFrame) -> pd.DataFrame:

@@ -14,8 +14,8 @@ from skinlab.data.images import ImageFinder, inspect_images
 from skinlab.data.own_table import Columns
 from skinlab.data.source import Source
 from skinlab.data.splits import check_given_split
-from skinlab.data.values import Synonyms, spelling, standardise
-from skinlab.data.vocabulary import BENIGN, MALIGNANT
+from skinlab.data.values import Synonyms, input_values, standardise
+from skinlab.data.vocabulary import BENIGN, MALIGNANT, spelling
 from skinlab.errors import Problems, UserError, some
 
 MAX_CLASSES = 500
@@ -30,6 +30,10 @@ class LocalData(Source):
     malignant: list[str] | None = None
     """Which labels are malignant, where they are not skinlab's own class names."""
     missing_labels: Literal["error", "drop"] = "error"
+    keep: list[str] = []
+    """Further columns to carry along as text, to split or to score by."""
+    inputs: list[str] = []
+    """Further columns, of numbers or categories, that a fusion head gets."""
 
     def read(self, needs_metadata: bool = False) -> Cohort:
         root, table = self._locations()
@@ -71,14 +75,20 @@ class LocalData(Source):
         raise UserError(f"data.table={self.table} was found neither in {root} nor in the current folder.")
 
     def _read_tables(self, root: Path, files: list[Path], table: Path | None, problems: Problems) -> Cohort:
-        data_format, rows = read_rows(root, files, table, self.columns, problems)
+        extra = tuple(dict.fromkeys([*self.keep, *self.inputs]))
+        data_format, rows = read_rows(root, files, table, self.columns, extra, problems)
         if rows.empty:
             raise UserError(f"The label table in {root} has a header but no rows.")
-        rows = standardise(rows, data_format, self.synonyms, problems)
+        if absent := [name for name in extra if f"extra {name}" not in rows]:
+            raise UserError(f"The table has no column {some(absent)}. Correct data.keep or data.inputs.")
+        further = {name: rows[f"extra {name}"].fillna("") for name in extra}
+        further |= {name: input_values(further[name]) for name in self.inputs}
+        rows = standardise(rows, data_format, self.synonyms, problems).assign(**further)
+        listed = Cohort(root.name, rows, extra=extra, inputs=tuple(dict.fromkeys(self.inputs)))
         rows = rows.sort_values("image_id", ignore_index=True, kind="stable")
         if data_format is OWN_TABLE:
-            return Cohort(root.name, rows, given_split_binds=bool((rows["given_split"] != "").any()))
-        cohort = Cohort(data_format.name, rows)
+            return replace(listed, table=rows, given_split_binds=bool((rows["given_split"] != "").any()))
+        cohort = replace(listed, name=data_format.name, table=rows)
         if data_format.zero_age_is_missing and (zero := rows["age"] == 0).any():
             cohort = cohort.with_columns(age=rows["age"].mask(zero)).noting(
                 f"The age 0 of {zero.sum():,} image(s) is read as missing, as the ISIC Archive lists it."

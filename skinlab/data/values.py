@@ -6,12 +6,19 @@ from collections.abc import Callable, Mapping
 import pandas as pd
 
 from skinlab.data.formats import Format
-from skinlab.data.vocabulary import MISSING, SEX_SPELLINGS, SITE_SPELLINGS, SPLIT_SPELLINGS, plain
+from skinlab.data.vocabulary import (
+    MISSING,
+    SEX_SPELLINGS,
+    SITE_SPELLINGS,
+    SPLIT_SPELLINGS,
+    WHOLE_NUMBER,
+    plain,
+    spelling,
+)
 from skinlab.errors import Problems, some
 from skinlab.settings import Settings
 
 MAX_AGE = 120
-_WHOLE_NUMBER = re.compile(r"^(-?\d+)[.,]0+$")  # spreadsheets write 1 as 1.0
 
 
 class Synonyms(Settings):
@@ -21,10 +28,6 @@ class Synonyms(Settings):
     sex: dict[str, str] = {}
     site: dict[str, str] = {}
     split: dict[str, str] = {}
-
-
-def spelling(text: str) -> str:
-    return plain(_WHOLE_NUMBER.sub(r"\1", text))
 
 
 def standardise(rows: pd.DataFrame, data_format: Format, synonyms: Synonyms, problems: Problems) -> pd.DataFrame:
@@ -71,6 +74,13 @@ def standardise(rows: pd.DataFrame, data_format: Format, synonyms: Synonyms, pro
     )
 
 
+def input_values(cells: pd.Series) -> pd.Series:
+    """Floats if every cell is a number or missing, and otherwise text."""
+    text = _one_spelling(cells)
+    numbers = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float)
+    return numbers if (numbers.notna() | (text == "")).all() else text
+
+
 def _age(cell: str) -> float | None:
     if plain(cell) in MISSING:
         return float("nan")
@@ -91,7 +101,7 @@ def _one_spelling(cells: pd.Series, missing: frozenset[str] = MISSING) -> pd.Ser
     forms = {"": ""}
     chosen = {}
     for cell in cells.value_counts().sort_index().sort_values(ascending=False, kind="stable").index:
-        text = _WHOLE_NUMBER.sub(r"\1", cell)
+        text = WHOLE_NUMBER.sub(r"\1", cell)
         key = "" if plain(text) in missing else " ".join(text.casefold().replace("_", " ").split())
         chosen[cell] = forms.setdefault(key, text)
     return cells.map(chosen).astype(str)

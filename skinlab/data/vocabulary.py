@@ -22,6 +22,8 @@ PAPER_SITES = (
     "upper extremity",
 )
 SITES = *PAPER_SITES, "torso"
+WHOLE_NUMBER = re.compile(r"^(-?\d+)[.,]0+$")  # spreadsheets write 1 as 1.0
+_ISIC_ID = re.compile(r"(ISIC_\d{7})(?:_downsampled)?", re.IGNORECASE)
 
 
 def plain(text: str) -> str:
@@ -29,11 +31,34 @@ def plain(text: str) -> str:
     return re.sub(r"[\s_/-]+", "_", unicodedata.normalize("NFC", text).casefold()).strip("_")
 
 
+def spelling(text: str) -> str:
+    return plain(WHOLE_NUMBER.sub(r"\1", text))
+
+
+def isic_id(image_id: str) -> str:
+    """The id that names an image in every public set, or "" for an image from elsewhere."""
+    match = _ISIC_ID.fullmatch(image_id.rpartition("/")[2])
+    return match[1].upper() if match else ""
+
+
 def _spellings(**meanings: str) -> dict[str, str]:
     return {plain(word): meaning for meaning, words in meanings.items() for word in [meaning, *words.split()]}
 
 
 MISSING = frozenset({"", "unknown", "unk", "na", "n_a", "#n_a", "nan", "none", "null", "?", "missing"})
+CLASS_SPELLINGS = _spellings(
+    actinic_keratosis="ak ack",
+    akiec="",
+    basal_cell_carcinoma="bcc",
+    benign_keratosis="bkl pigmented_benign_keratosis",
+    dermatofibroma="df",
+    melanoma="mel",
+    nevus="nv nev naevus",
+    seborrheic_keratosis="sek seborrhoeic_keratosis",
+    solar_lentigo="",
+    squamous_cell_carcinoma="scc",
+    vascular_lesion="vasc",
+)
 SEX_SPELLINGS = _spellings(female="f woman", male="m man")
 SPLIT_SPELLINGS = _spellings(train="training", val="valid validation dev", test="testing")
 SITE_SPELLINGS = _spellings(
