@@ -5,6 +5,7 @@ from skinlab.data.cohort import Cohort
 from skinlab.data.demo import DemoData
 from skinlab.data.local import LocalData
 from skinlab.data.metadata import MetadataEncoding, OneHotMetadata, SmoothMetadata
+from skinlab.data.named import NamedData
 from skinlab.data.source import Source
 from skinlab.data.splits import ByImageSplit, GroupedSplit, OfficialSplit, Split
 
@@ -16,6 +17,7 @@ __all__ = [
     "ImageCache",
     "LocalData",
     "MetadataEncoding",
+    "NamedData",
     "OfficialSplit",
     "OneHotMetadata",
     "SmoothMetadata",
