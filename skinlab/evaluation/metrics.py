@@ -10,56 +10,69 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from skinlab.evaluation.predictions import Predictions
 
 Scores = dict[str, Any]
+Outcomes = tuple[NDArray, NDArray, NDArray, NDArray]
+"""True positives, false positives, false negatives and true negatives, with the classes on the last axis."""
 
 
-def _ratio(part: NDArray, whole: NDArray, if_empty: float = np.nan) -> NDArray:
+def ratio(part: NDArray, whole: NDArray, if_empty: float = np.nan) -> NDArray:
     return np.divide(part, whole, out=np.full(np.shape(whole), if_empty), where=whole > 0)
 
 
-def _rates(tp: NDArray, fp: NDArray, fn: NDArray, tn: NDArray) -> dict[str, NDArray]:
+def rates(tp: NDArray, fp: NDArray, fn: NDArray, tn: NDArray) -> dict[str, NDArray]:
     return {
-        "sensitivity": _ratio(tp, tp + fn),
-        "specificity": _ratio(tn, tn + fp),
+        "sensitivity": ratio(tp, tp + fn),
+        "specificity": ratio(tn, tn + fp),
         # A class that is never predicted counts as 0. Leaving it out would reward ignoring it.
-        "ppv": _ratio(tp, tp + fp, if_empty=0.0),
-        "npv": _ratio(tn, tn + fn, if_empty=0.0),
-        "f1": _ratio(2 * tp, 2 * tp + fp + fn),
-        "fnr": _ratio(fn, tp + fn),
-        "fpr": _ratio(fp, tn + fp),
+        "ppv": ratio(tp, tp + fp, if_empty=0.0),
+        "npv": ratio(tn, tn + fn, if_empty=0.0),
+        "f1": ratio(2 * tp, 2 * tp + fp + fn),
+        "fnr": ratio(fn, tp + fn),
+        "fpr": ratio(fp, tn + fp),
     }
 
 
-def _outcomes(confusion: NDArray) -> tuple[NDArray, NDArray, NDArray, NDArray]:
-    tp = np.diagonal(confusion, axis1=-2, axis2=-1)
-    fp, fn = confusion.sum(axis=-2) - tp, confusion.sum(axis=-1) - tp
-    return tp, fp, fn, confusion.sum(axis=(-2, -1))[..., None] - tp - fp - fn
+def outcomes_of(right: NDArray, support: NDArray, called: NDArray) -> Outcomes:
+    """From a confusion matrix's diagonal, row sums and column sums."""
+    return right, called - right, support - right, support.sum(axis=-1, keepdims=True) - support - called + right
 
 
-def _macro(per_class: NDArray, support: NDArray) -> NDArray:
+def _outcomes(confusion: NDArray) -> Outcomes:
+    counts = confusion.astype(float)
+    return outcomes_of(np.diagonal(counts, axis1=-2, axis2=-1), counts.sum(axis=-1), counts.sum(axis=-2))
+
+
+def macro_average(per_class: NDArray, support: NDArray) -> NDArray:
     counted = (support > 0) & ~np.isnan(per_class)
-    return _ratio(np.where(counted, per_class, 0).sum(axis=-1), counted.sum(axis=-1))
+    return ratio(np.where(counted, per_class, 0).sum(axis=-1), counted.sum(axis=-1))
 
 
 def confusion_scores(confusion: NDArray) -> dict[str, NDArray]:
     """From one confusion matrix with true classes in rows, or from a stack of them."""
-    outcomes = _outcomes(confusion.astype(float))
+    return outcome_scores(_outcomes(confusion))
+
+
+def outcome_scores(outcomes: Outcomes) -> dict[str, NDArray]:
     tp, fp, fn, _ = outcomes
     support, called = tp + fn, tp + fp
     total = support.sum(axis=-1)
-    macro = {f"{name}_macro": _macro(values, support) for name, values in _rates(*outcomes).items()}
-    micro = {f"{name}_micro": value for name, value in _rates(*(n.sum(axis=-1) for n in outcomes)).items()}
+    macro = {f"{name}_macro": macro_average(values, support) for name, values in rates(*outcomes).items()}
+    micro = {f"{name}_micro": value for name, value in rates(*(n.sum(axis=-1) for n in outcomes)).items()}
     spread = (total**2 - (support**2).sum(axis=-1)) * (total**2 - (called**2).sum(axis=-1))
     return {
-        "accuracy": _ratio(tp.sum(axis=-1), total),
+        "accuracy": ratio(tp.sum(axis=-1), total),
         "balanced_accuracy": macro["sensitivity_macro"],
-        "mcc": _ratio(tp.sum(axis=-1) * total - (support * called).sum(axis=-1), np.sqrt(spread), if_empty=0.0),
+        "mcc": ratio(tp.sum(axis=-1) * total - (support * called).sum(axis=-1), np.sqrt(spread), if_empty=0.0),
         **macro,
         **micro,
     }
 
 
+def image_losses(labels: NDArray, probabilities: NDArray) -> NDArray:
+    return -np.log(probabilities[np.arange(len(labels)), labels].clip(np.finfo(float).eps))
+
+
 def cross_entropy(labels: NDArray, probabilities: NDArray) -> float:
-    return float(-np.log(probabilities[np.arange(len(labels)), labels].clip(np.finfo(float).eps)).mean())
+    return float(image_losses(labels, probabilities).mean())
 
 
 def _ranking(is_true: NDArray, probability: NDArray) -> dict[str, float]:
@@ -83,12 +96,12 @@ def score(predictions: Predictions, training_counts: Mapping[str, int]) -> Score
     is_true = predictions.indices("label")[:, None] == np.arange(len(classes))
     ranked = [_ranking(*columns) for columns in zip(is_true.T, probabilities.T, strict=True)]
     ranking = {name: np.array([scores[name] for scores in ranked]) for name in ranked[0]}
-    per_class = _rates(*_outcomes(confusion)) | ranking
+    per_class = rates(*_outcomes(confusion)) | ranking
     commonest = np.argmax([training_counts.get(name, 0) for name in classes])
     overall = {
         **confusion_scores(confusion),
         "majority_accuracy": support[commonest] / support.sum(),
-        **{f"{name}_macro": _macro(values, support) for name, values in ranking.items()},
+        **{f"{name}_macro": macro_average(values, support) for name, values in ranking.items()},
         **{f"{name}_micro": value for name, value in _ranking(is_true.ravel(), probabilities.ravel()).items()},
         "loss": cross_entropy(predictions.indices("label"), probabilities),
     }

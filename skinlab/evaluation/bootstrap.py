@@ -1,0 +1,138 @@
+"""95% intervals from resampling whole groups, because the images of one lesion are not independent.
+
+A resample is a weight for each group. Every score is made of weighted sums, so one sparse matrix product
+gives them for all resamples at once.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Final
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse, special
+
+from skinlab.evaluation.metrics import image_losses, macro_average, outcome_scores, outcomes_of, rates, ratio
+from skinlab.evaluation.predictions import Predictions
+
+RESAMPLES = 1000
+_WEIGHTS_AT_ONCE = 2_000_000
+_SIDES: Final = "left", "right"
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A score, and its value in each resample. What is undefined is NaN."""
+
+    value: float
+    resampled: NDArray
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        """The paired difference, if both come from one `Bootstrap`."""
+        return Estimate(self.value - other.value, self.resampled - other.resampled)
+
+    @cached_property
+    def _defined(self) -> NDArray:
+        return self.resampled[~np.isnan(self.resampled)]
+
+    @property
+    def low(self) -> float:
+        return float(np.quantile(self._defined, 0.025)) if len(self._defined) else np.nan
+
+    @property
+    def high(self) -> float:
+        return float(np.quantile(self._defined, 0.975)) if len(self._defined) else np.nan
+
+    @property
+    def p_value(self) -> float:
+        """Two-sided, against 0. It uses the standard error, since counting resamples gives nothing below 0.002."""
+        if not len(self._defined):
+            return np.nan
+        if not (error := self._defined.std()):
+            return float(self.value == 0)
+        return float(2 * special.ndtr(-abs(self.value) / error))
+
+
+class Bootstrap:
+    """Resamples the groups of `rows`, a table with `image_id` and `group`, such as `cohort.part("test")`."""
+
+    def __init__(self, rows: pd.DataFrame, resamples: int = RESAMPLES, seed: int = 0) -> None:
+        self._images = pd.Index(rows["image_id"])
+        self._groups, names = pd.factorize(rows["group"], sort=True)
+        count, generator = len(names), np.random.default_rng(seed)
+        weights = np.ones((count, 1 + resamples), np.uint8)  # the first column is the sample itself
+        for column in weights.T[1:]:
+            column[:] = np.bincount(generator.integers(count, size=count), minlength=count)
+        step = max(1, _WEIGHTS_AT_ONCE // max(1, len(rows)))
+        self._weights = [weights[:, start : start + step].copy() for start in range(0, 1 + resamples, step)]
+
+    def scores(self, runs: Predictions | Sequence[Predictions], names: Iterable[str]) -> dict[str, Estimate]:
+        """The mean over `runs`, each of which covers the rows or a part of them.
+
+        A name is one of `confusion_scores`, `loss`, `auroc_macro` or `auroc_micro`, or a rate or the AUROC of
+        one class, as in `sensitivity:melanoma`.
+        """
+        names = list(names)
+        each = [self._of_run(run, names) for run in ([runs] if isinstance(runs, Predictions) else runs)]
+        means = np.mean(each, axis=0)
+        return {name: Estimate(float(row[0]), row[1:]) for name, row in zip(names, means, strict=True)}
+
+    def differences(
+        self,
+        runs: Predictions | Sequence[Predictions],
+        baseline: Predictions | Sequence[Predictions],
+        names: Sequence[str],
+    ) -> dict[str, Estimate]:
+        """`runs` minus `baseline`, with both scored on the same resamples."""
+        ours, theirs = self.scores(runs, names), self.scores(baseline, names)
+        return {name: ours[name] - theirs[name] for name in names}
+
+    def _of_run(self, run: Predictions, names: list[str]) -> list[NDArray]:
+        positions = self._images.get_indexer(run.table["image_id"])
+        if (positions < 0).any():
+            raise ValueError("The predictions hold images that the bootstrap's rows lack. Pass one split of both.")
+        groups, classes, probabilities = self._groups[positions], run.classes, run.probabilities
+        labels, predicted, size = run.indices("label"), run.indices("predicted"), len(classes)
+        support = self._totals(groups, labels, size).T
+        right = self._totals(groups, labels, size, labels == predicted).T
+        outcomes = outcomes_of(right, support, self._totals(groups, predicted, size).T)
+        found, per_class = outcome_scores(outcomes), rates(*outcomes)
+        is_true = labels[:, None] == np.arange(size)
+        if any(name == "auroc_macro" or name.startswith("auroc:") for name in names):
+            columns = zip(is_true.T, probabilities.T, strict=True)
+            per_class["auroc"] = np.stack([self._auroc(groups, *column) for column in columns], axis=1)
+            found["auroc_macro"] = macro_average(per_class["auroc"], support)
+        if "auroc_micro" in names:
+            found["auroc_micro"] = self._auroc(groups.repeat(size), is_true.ravel(), probabilities.ravel())
+        if "loss" in names:
+            total = self._totals(groups, np.zeros_like(labels), 1, image_losses(labels, probabilities))[0]
+            found["loss"] = ratio(total, support.sum(axis=1))
+        parts = (name.partition(":") for name in names)
+        return [per_class[key][:, classes.index(label)] if label else found[key] for key, _, label in parts]
+
+    def _matrix(self, groups: NDArray, bins: NDArray, size: int, values: NDArray | float) -> sparse.csr_array:
+        cells = np.broadcast_to(values, len(bins)).astype(np.float32)
+        return sparse.csr_array((cells, (bins, groups)), shape=(size, len(self._weights[0])))
+
+    def _totals(self, groups: NDArray, bins: NDArray, size: int, values: NDArray | float = 1) -> NDArray:
+        """The sum of the images' values in each bin (rows) and resample (columns)."""
+        matrix = self._matrix(groups, bins, size, values)
+        return np.hstack([matrix @ weights for weights in self._weights]).astype(float)
+
+    def _auroc(self, groups: NDArray, is_true: NDArray, probability: NDArray) -> NDArray:
+        """The share of pairs in the right order. Negatives need only be counted between successive positives."""
+        if is_true.mean() > 0.5:  # the same area, with fewer levels
+            is_true, probability = ~is_true, -probability
+        levels, level = np.unique(probability[is_true], return_inverse=True)
+        positives = self._matrix(groups[is_true], level, len(levels), 1)
+        # Half of a negative goes on each side of a positive that it ties with.
+        places = [np.searchsorted(levels, probability[~is_true], side) for side in _SIDES]
+        negatives = self._matrix(np.tile(groups[~is_true], 2), np.concatenate(places), len(levels) + 1, 0.5)
+        areas = []
+        for weights in self._weights:
+            at, below = positives @ weights, (negatives @ weights).cumsum(axis=0)
+            ordered = np.einsum("lr,lr->r", at, below[:-1], dtype=float)
+            areas.append(ratio(ordered, at.sum(axis=0, dtype=float) * below[-1]))
+        return np.concatenate(areas)
