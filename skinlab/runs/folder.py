@@ -6,9 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import pandas as pd
 import yaml
@@ -21,9 +20,9 @@ from skinlab.errors import UserError
 from skinlab.evaluation import Predictions
 from skinlab.files import remove_partial_files, write_text
 from skinlab.runs.identity import Identity
+from skinlab.terminal import say
 
 FORMAT_VERSION = 1
-_PACKAGES = "skinlab", "torch", "torchvision", "lightning", "timm", "albumentations", "numpy", "pillow"
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,10 @@ class Run:
         """The run with this identity, under whatever name it has, or the place for a new one."""
         readable = re.sub(r"[^\w.-]+", "_", name)[:120]
         return cls(min(output_dir.glob(f"*-{identity}"), default=output_dir / f"{readable}-{identity}"))
+
+    @classmethod
+    def all_in(cls, output_dir: Path) -> list[Self]:
+        return [cls(path.parent) for path in sorted(output_dir.glob("*/config.yaml"))]
 
     @property
     def weights_file(self) -> Path:
@@ -52,15 +55,25 @@ class Run:
     def finished(self) -> bool:
         return (self.folder / "metrics.json").exists()
 
+    @property
+    def state(self) -> Literal["new", "running", "interrupted", "finished"]:
+        if self.finished:
+            return "finished"
+        if not self.folder.exists():
+            return "new"
+        try:
+            with FileLock(self.folder / ".lock", blocking=False):
+                return "interrupted"
+        except Timeout:
+            return "running"
+
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Keeps other processes out. The system frees the lock of one that is killed."""
+        if self.state == "running":
+            say(f"Waiting for another process, which is training {self.folder}.")
         self.folder.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.folder / ".lock").acquire(blocking=False)
-        except Timeout:
-            raise UserError(f"Another process is training {self.folder}. Wait for it, or stop it.") from None
-        with lock:
+        with FileLock(self.folder / ".lock"):
             remove_partial_files(self.folder)
             yield
 
@@ -80,7 +93,6 @@ class Run:
             **facts,
             **config,
             "identity": asdict(identity),
-            "versions": {package: version(package) for package in _PACKAGES},
         }
         write_text(self.folder / "config.yaml", yaml.safe_dump(record, sort_keys=False, allow_unicode=True))
 
@@ -133,12 +145,3 @@ class Run:
     def members(self) -> "list[Run]":
         """An ensemble's own copies of its member runs."""
         return [Run(self.folder / folder) for folder in self.config.get("members", [])]
-
-    def twin_with_other_code(self, identity: Identity) -> "Run | None":
-        """A run of the same name, config and data that other code trained."""
-        name = self.folder.name.rpartition("-")[0]
-        for other in (Run(path.parent) for path in self.folder.parent.glob(f"{name}-*/config.yaml")):
-            theirs = other.config["identity"]
-            if (theirs["config"], theirs["cohort"]) == (identity.config, identity.cohort) and other != self:
-                return other
-        return None

@@ -8,6 +8,7 @@ from skinlab.training.optimizers import Optimizer
 from skinlab.training.schedules import Constant, Cosine, Plateau, Schedule
 from skinlab.training.tracking import CsvLogger
 from skinlab.training.trainer import Trainer
+from skinlab.training.wandb_logger import WandbLogger
 
 __all__ = [
     "Augmentation",
@@ -21,4 +22,5 @@ __all__ = [
     "Plateau",
     "Schedule",
     "Trainer",
+    "WandbLogger",
 ]

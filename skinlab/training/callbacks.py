@@ -1,5 +1,6 @@
 """What happens around the epochs: choosing one, saving, and showing progress."""
 
+import io
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -7,7 +8,9 @@ from pathlib import Path
 from typing import Any, cast
 
 import lightning
+import torch
 from lightning.pytorch.callbacks import Checkpoint
+from lightning.pytorch.plugins import TorchCheckpointIO
 from torch import Tensor
 
 from skinlab.files import replacing
@@ -71,8 +74,17 @@ class SaveEveryEpoch(Checkpoint):
         self.path = path
 
     def on_train_epoch_end(self, trainer: lightning.Trainer, module: lightning.LightningModule) -> None:
-        with replacing(self.path) as scratch:
-            trainer.save_checkpoint(scratch, weights_only=False)  # False adds the optimiser; nothing is pickled
+        trainer.save_checkpoint(self.path, weights_only=False)  # False adds the optimiser's state
+
+
+class WholeCheckpoints(TorchCheckpointIO):
+    """Lightning's own writing goes through the system's temporary folder, and is not atomic across disks."""
+
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+        buffer = io.BytesIO()  # torch's writer would turn a full disk into a RuntimeError
+        torch.save(checkpoint, buffer)
+        with replacing(Path(path)) as scratch:
+            scratch.write_bytes(buffer.getbuffer())
 
 
 class ReportHistory(Checkpoint):

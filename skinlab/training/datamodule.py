@@ -1,5 +1,6 @@
 """Batches of `(uint8 images, metadata, targets)` from a split cohort."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -22,6 +23,7 @@ from skinlab.training.sampling import Draw, EpochSampler
 
 Batch = tuple[Tensor, Tensor, Tensor]
 _Sample = tuple[Rgb, NDArray[np.float32], int]
+_START_METHOD = "fork" if sys.platform == "linux" else "spawn"  # the default inside joblib cannot start loaders
 
 
 class LesionDataModule(lightning.LightningDataModule):
@@ -90,6 +92,7 @@ class LesionDataModule(lightning.LightningDataModule):
             batch_size=self.batch_size,
             num_workers=workers,
             persistent_workers=workers > 0,
+            multiprocessing_context=_START_METHOD if workers else None,
             worker_init_fn=_use_one_thread,
             pin_memory=hardware.accelerator == "cuda",
             collate_fn=_collate,

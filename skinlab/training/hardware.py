@@ -1,21 +1,27 @@
 """The device, and the fastest settings that are safe on it."""
 
 import ctypes
+import os
 import platform
 import shutil
 import subprocess
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Literal, Self
 
 import joblib
 import torch
+from filelock import FileLock, Timeout
 
 from skinlab.errors import UserError
+from skinlab.files import cache_folder, digest
 
 Accelerator = Literal["cpu", "cuda", "mps"]
 Precision = Literal["32-true", "bf16-mixed", "16-mixed"]
 _MAX_WORKERS = 12
+_claims: list[object] = []  # held until the process ends
 
 
 @dataclass(frozen=True)
@@ -82,6 +88,17 @@ def unused_gpu() -> str | None:
         else "it is a CPU-only build"
     )
     return f"This machine has an NVIDIA GPU that torch cannot use: {cause}. See https://pytorch.org/get-started."
+
+
+@cache
+def claim_gpu(count: int) -> int:
+    """A GPU that no other skinlab process on this machine has, so that parallel jobs spread out."""
+    for index in range(count if count > 1 else 0):
+        visible = digest([platform.node(), os.environ.get("CUDA_VISIBLE_DEVICES"), index])
+        with suppress(Timeout):
+            _claims.append(FileLock(cache_folder("locks") / visible).acquire(blocking=False))
+            return index
+    return os.getpid() % count
 
 
 def keep_freed_memory() -> None:

@@ -18,9 +18,16 @@ from pydantic import NonNegativeInt, PositiveInt, field_validator
 
 from skinlab.errors import UserError
 from skinlab.settings import Settings
-from skinlab.training.callbacks import FreezeBackbone, KeepBest, SaveEveryEpoch, ShowProgress, best_epoch
+from skinlab.training.callbacks import (
+    FreezeBackbone,
+    KeepBest,
+    SaveEveryEpoch,
+    ShowProgress,
+    WholeCheckpoints,
+    best_epoch,
+)
 from skinlab.training.datamodule import LesionDataModule
-from skinlab.training.hardware import Accelerator, Hardware, Precision, keep_freed_memory
+from skinlab.training.hardware import Accelerator, Hardware, Precision, claim_gpu, keep_freed_memory
 from skinlab.training.module import LesionModule
 
 
@@ -45,7 +52,7 @@ class Trainer(Settings):
     @classmethod
     def _one_device(cls, devices: object) -> object:
         if devices != 1:
-            raise ValueError("one run uses one device; start a job per GPU, each with its own CUDA_VISIBLE_DEVICES")
+            raise ValueError("one run uses one device; to use several, sweep with hydra/launcher=joblib")
         return devices
 
     @property
@@ -90,11 +97,12 @@ class Trainer(Settings):
     def _lightning(self, precision: Precision, callbacks: list[lightning.Callback]) -> lightning.Trainer:
         trainer = lightning.Trainer(
             accelerator=self.hardware.accelerator,
-            devices=1,
+            devices=[claim_gpu(torch.cuda.device_count())] if self.hardware.accelerator == "cuda" else 1,
             precision=precision,
             max_epochs=self.max_epochs,
             benchmark=True,
-            plugins=[LightningEnvironment()],  # or SLURM's variables would be read as a multi-node job
+            # Without this environment, SLURM's variables would be read as a multi-node job.
+            plugins=[LightningEnvironment(), WholeCheckpoints()],
             logger=False,
             enable_checkpointing=False,
             enable_progress_bar=False,

@@ -30,7 +30,7 @@ def combine(plan: Plan, members: Sequence[Run]) -> None:
     for member, folder in zip(members, folders, strict=True):
         shutil.copytree(member.folder, run.folder / folder, dirs_exist_ok=True)
     config: dict[str, Any] = plan.job.config | {key: members[0].config[key] for key in ("cache_size", "metadata")}
-    facts = {"members": folders, "ensemble": ensemble.model_dump()}
+    facts = {"members": folders, "ensemble": ensemble.model_dump(), **plan.record}
     run.start(config, cohort, plan.identity, metadata_features=members[0].config["metadata_features"], **facts)
 
     weights = np.array(ensemble.weights or [1.0] * len(members))

@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -14,6 +14,7 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from skinlab.errors import UserError
+from skinlab.files import digest
 from skinlab.workflows.members import expand_members
 from skinlab.workflows.overrides import expanded, key_of, quoted, repaired
 
@@ -24,6 +25,13 @@ class Job:
     choices: dict[str, str]
     """The option that each group has."""
     overrides: tuple[str, ...]
+    differences: tuple[str, ...] = ()
+    """What sets it apart from the other jobs of its sweep."""
+    sweep: str = ""
+
+    @property
+    def label(self) -> str:
+        return " ".join(self.differences) or "-".join(self.choices[group] for group in ("backbone", "fusion", "loss"))
 
     def typed(self, key: str) -> list[str]:
         """The overrides at or below a key."""
@@ -42,7 +50,10 @@ def search_path(config_dir: Path | None) -> list[str]:
 def compose_jobs(overrides: Sequence[str], sweep: bool = False, config_dir: Path | None = None) -> list[Job]:
     combinations = expanded([repaired(text, sweep) for text in overrides], sweep)
     with hydra.initialize_config_module("skinlab.conf", version_base="1.3"):
-        return [_job(combination, search_path(config_dir)) for combination in combinations]
+        jobs = [_job(combination, search_path(config_dir)) for combination in combinations]
+    common = set.intersection(*map(set, combinations))
+    name = f"sweep-{digest(combinations)[:8]}" if sweep else "single runs"
+    return [replace(job, differences=tuple(o for o in job.overrides if o not in common), sweep=name) for job in jobs]
 
 
 def _job(overrides: tuple[str, ...], search: list[str]) -> Job:

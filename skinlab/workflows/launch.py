@@ -12,6 +12,7 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from skinlab.errors import UserError
+from skinlab.terminal import note
 from skinlab.workflows.jobs import compose_jobs, search_path
 from skinlab.workflows.overrides import repaired
 
@@ -26,6 +27,8 @@ def launch(arguments: Sequence[str]) -> None:
     options, unknown = parser.parse_known_intermixed_args(arguments)
     if unknown:
         raise UserError(f"{unknown[0]} is not an option. Settings are written KEY=VALUE; --help lists them.")
+    if options.config_dir:  # its classes lie in the current folder, which only `python -m` puts on the path
+        sys.path.append(str(Path.cwd()))
     jobs = compose_jobs(options.overrides, options.multirun, options.config_dir)
     overrides = [
         *(repaired(text, options.multirun) for text in options.overrides),
@@ -46,6 +49,8 @@ def launch(arguments: Sequence[str]) -> None:
     if options.multirun:
         return sweep(plans, lambda job: _hydra_main(["--multirun", *overrides], job))
     show_cohort(plans[0].cohort)
+    if plans[0].run.state == "new" and (change := plans[0].change()):
+        note(f"An earlier run has the same settings, but the {change} changed, so this is a new run.")
     return show_scores(train(plans[0]))
 
 

@@ -3,12 +3,14 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from skinlab.building import build, targets
 from skinlab.data import Cohort
 from skinlab.errors import UserError
 from skinlab.models.architecture import backbone_nodes
 from skinlab.runs import Identity, Run
+from skinlab.runs.provenance import provenance
 from skinlab.workflows.assembly import Config, checked_config, ensemble_for, member_configs
 from skinlab.workflows.jobs import Job
 
@@ -24,6 +26,26 @@ class Plan:
     run: Run
     members: tuple["Plan", ...] = ()
     """Of an ensemble."""
+
+    def change(self) -> str | None:
+        """What keeps an earlier run with the same settings from being reused, if there is one."""
+        name = self.run.folder.name.rpartition("-")[0]
+        changes = []
+        for run in Run.all_in(self.run.folder.parent):
+            if run == self.run or run.folder.name.rpartition("-")[0] != name:
+                continue
+            earlier = Identity(**run.config["identity"])
+            same_data = earlier.cohort == self.identity.cohort
+            same_source = all(run.config[key] == self.job.config[key] for key in ("data", "split"))
+            if earlier.config == self.identity.config and (same_data or same_source):
+                changes.append(["data"] * (not same_data) + ["training code"] * (earlier.code != self.identity.code))
+        return " and ".join(min(changes, key=len)) if changes else None
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """How the run came about, for its `config.yaml`."""
+        how = {"choices": self.job.choices, "overrides": list(self.job.overrides)}
+        return how | provenance(targets(self.job.config))
 
 
 def plan_jobs(jobs: Sequence[Job]) -> list[Plan]:

@@ -17,6 +17,7 @@ from skinlab.terminal import note, say
 from skinlab.training import LesionDataModule, LesionModule, Trainer
 from skinlab.training.callbacks import ReportHistory
 from skinlab.training.hardware import unused_gpu
+from skinlab.training.tracking import History
 from skinlab.workflows.assembly import assemble, preprocessing_for
 from skinlab.workflows.ensemble import combine
 from skinlab.workflows.planning import Plan
@@ -31,30 +32,39 @@ def check(plan: Plan) -> None:
 
 def train(plan: Plan) -> Run:
     """Trains the run, continues it, or finds it finished."""
+    config, job = {"choices": plan.job.choices, **plan.job.config}, plan.job
+    logger = build(plan.config.logger, "logger")
+    with logger.tracking(plan.run, config, job.differences or [job.label], job.sweep) as log_history:
+        return _produce(plan, log_history)
+
+
+def _produce(plan: Plan, log_history: Callable[[History], None] = lambda history: None) -> Run:
     run = plan.run
     if run.finished:
         say(f"Already finished: {run.folder}")
         return run
     if plan.members:
         check(plan)
-        work: Callable[[], int | None] = partial(combine, plan, [train(member) for member in plan.members])
+        work: Callable[[], int | None] = partial(combine, plan, [_produce(member) for member in plan.members])
     else:
         trainer, module, data = assemble(plan.config, plan.cohort)
         _announce(plan, trainer, module)
         data.prepare_data()
-        work = partial(_fit, plan, trainer, module, data)
+        work = partial(_fit, plan, trainer, module, data, log_history)
     with run.writing():
         if not run.finished:  # another process may have got there first
             _finish(plan, epoch=work())
     return run
 
 
-def _fit(plan: Plan, trainer: Trainer, module: LesionModule, data: LesionDataModule) -> int:
+def _fit(
+    plan: Plan, trainer: Trainer, module: LesionModule, data: LesionDataModule, log_history: Callable[[History], None]
+) -> int:
     run, cohort = plan.run, plan.cohort
     inputs = list(data.metadata.features(cohort.table)) if plan.config.uses_metadata else []
-    run.start(_resolved(plan, trainer, module, data), cohort, plan.identity, metadata_features=inputs)
-    with build(plan.config.logger, "logger").tracking(run) as log_history:
-        epoch = trainer.fit(module, data, run.checkpoint_file, [ReportHistory(log_history)])
+    run.start(_resolved(plan, trainer, module, data), cohort, plan.identity, metadata_features=inputs, **plan.record)
+    reporting = [ReportHistory(run.write_history), ReportHistory(log_history)]
+    epoch = trainer.fit(module, data, run.checkpoint_file, reporting)
     with replacing(run.weights_file) as scratch:
         weights = {name: value.cpu().contiguous() for name, value in module.model.state_dict().items()}
         scratch.write_bytes(safetensors.torch.save(weights))
@@ -85,8 +95,6 @@ def _resolved(plan: Plan, trainer: Trainer, module: LesionModule, data: LesionDa
 
 
 def _announce(plan: Plan, trainer: Trainer, module: LesionModule) -> None:
-    if twin := plan.run.twin_with_other_code(plan.identity):
-        note(f"{twin.folder} has the same config and data, but the training code has changed. This is a new run.")
     if plan.config.sampling == "balanced" and takes(type(module.loss), "class_counts"):
         note("Balanced sampling already evens out the classes, so the loss does not correct for them again.")
     if trainer.accelerator == "auto" and (advice := unused_gpu()):

@@ -1,0 +1,6 @@
+_target_: skinlab.training.WandbLogger
+project: skinlab
+entity: null
+group: null
+offline: false
+timeout: 20
