@@ -11,7 +11,7 @@ from skinlab.data.formats import FORMATS, Format, Layout, position_of
 from skinlab.data.images import image_ids
 from skinlab.data.own_table import Columns
 from skinlab.data.tables import TABLE_SUFFIXES, Header, possible_headers, read_columns
-from skinlab.data.vocabulary import plain
+from skinlab.data.vocabulary import isic_id, plain
 from skinlab.errors import Problems, UserError, some
 
 OWN_TABLE = Format("own table", Layout({}))
@@ -95,17 +95,21 @@ def _with_ids(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(image_id=image_ids(rows["image"]))
 
 
+def _keys(ids: pd.Series) -> pd.Series:
+    return ids.map(lambda name: isic_id(name) or name.casefold())
+
+
 def _join(rows: pd.DataFrame, layout: Layout, headers: dict[Path, list[Header]], problems: Problems) -> pd.DataFrame:
     matches = [next(filter(layout.matches, candidates), None) for candidates in headers.values()]
     if not any(matches):
         return rows
     side = pd.concat([layout.read(header) for header in matches if header], ignore_index=True)
-    side = side.assign(image=image_ids(side["image"]).str.casefold()).fillna("")
+    side = side.assign(image=_keys(image_ids(side["image"]))).fillna("")
     side = side.drop_duplicates([name for name in side if name != "where"])
     repeated = side["image"].duplicated()
     if repeated.any():
         problems.add(f"Rows disagree about the same image: {some(side['where'][repeated], 3, '; ')}. Keep one.")
-    joined = side[~repeated].set_index("image").reindex(rows["image_id"].str.casefold()).fillna("")
+    joined = side[~repeated].set_index("image").reindex(_keys(rows["image_id"])).fillna("")
     joined.index = rows.index
     places = {f"where_{name}": joined["where"] for name in joined if name != "where"}
     return rows.assign(**joined.drop(columns="where"), **places)

@@ -116,5 +116,22 @@ ISIC_2017 = Format(
     side_tables=(Layout({"image": "image_id", "age": "age_approximate", "sex": "sex"}),),
     one_table_per_split=True,
 )
+PAPER_1 = Format(
+    "paper 1",
+    Layout({"image": "name", "label": "diagnosis", "age": "age", "sex": "sex", "site": "anatomloc"}),
+    labels={
+        "0._vascular_lesions": "vascular_lesion",
+        "1._nevus": "nevus",
+        "2._solar_lentigo": "solar_lentigo",
+        "3._dermatofibroma": "dermatofibroma",
+        "4._seborrheic_ketarosis": "seborrheic_keratosis",
+        "5._benign_ketarosis": "benign_keratosis",
+        "6._actinic_keratosis": "actinic_keratosis",
+        "7._basal_cell_carcinoma": "basal_cell_carcinoma",
+        "8._squamous_cell_carcinoma": "squamous_cell_carcinoma",
+        "9._melanoma": "melanoma",
+    },
+    side_tables=(Layout({"image": "image", "lesion": "lesion_id"}),),
+)
 
-FORMATS = HAM10000, ISIC_2016, ISIC_2017
+FORMATS = HAM10000, ISIC_2016, ISIC_2017, PAPER_1
