@@ -1,8 +1,7 @@
 """Networks that turn uint8 images into feature vectors."""
 
 import difflib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,6 +12,7 @@ from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
 
 from skinlab.errors import UserError
+from skinlab.models.pretrained import loading_weights
 from skinlab.settings import checked
 
 
@@ -75,7 +75,10 @@ class TimmBackbone(Backbone):
         options: dict[str, Any] = {"img_size": image_size} if defaults.fixed_input_size else {}
         if weights:
             options["pretrained_cfg_overlay"] = {"file": str(weights.expanduser()), "custom_load": False}
-        with _loading_weights(name, pretrained, weights):
+        address = f"https://huggingface.co/{defaults.hf_hub_id}" if defaults.hf_hub_id else defaults.url
+        if pretrained and not (weights or address):
+            raise UserError(f"timm has no pretrained weights for {name}. Pass backbone.pretrained=false.")
+        with loading_weights(name, pretrained, weights, str(address)):
             network = timm.create_model(name, pretrained=pretrained, num_classes=0, **options)
         if not dense_layers:
             network = _PooledFeatureMap(network)
@@ -94,10 +97,9 @@ class TorchvisionBackbone(Backbone):
         pretrained: bool = True,
         weights: Path | None = None,
     ) -> None:
-        with _loading_weights(name, pretrained, weights):
-            network = torchvision.models.get_model(
-                name, weights="IMAGENET1K_V1" if pretrained and not weights else None
-            )
+        published = torchvision.models.get_model_weights(name)["IMAGENET1K_V1"]
+        with loading_weights(name, pretrained, weights, published.url):
+            network = torchvision.models.get_model(name, weights=published if pretrained and not weights else None)
             if weights:
                 network.load_state_dict(timm.models.load_state_dict(str(weights.expanduser())))
         if name == "alexnet":
@@ -121,30 +123,10 @@ class _PooledFeatureMap(nn.Module):
 def _timm_defaults(name: str) -> timm.models.PretrainedCfg:
     try:
         defaults = timm.models.get_pretrained_cfg(name)
-    except RuntimeError:
+    except RuntimeError:  # an unknown tag
         defaults = None
     if defaults is None:
         similar = difflib.get_close_matches(name, timm.list_models() + timm.list_pretrained())
         hint = f"Did you mean {' or '.join(similar)}?" if similar else "timm.list_pretrained() lists the names."
         raise UserError(f"timm has no model {name!r}. {hint}")
     return defaults
-
-
-@contextmanager
-def _loading_weights(name: str, pretrained: bool, weights: Path | None) -> Iterator[None]:
-    if weights and not pretrained:
-        raise UserError("backbone.weights has no effect with backbone.pretrained=false. Remove one of them.")
-    if weights and not weights.expanduser().is_file():
-        raise UserError(f"backbone.weights={weights} is not a file.")
-    try:
-        yield
-    except Exception as error:  # the hubs' clients and the file formats each raise their own kinds
-        reason = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
-        if weights:
-            raise UserError(f"{weights} does not hold weights for {name} ({reason}).") from None
-        if pretrained:
-            raise UserError(
-                f"The pretrained weights of {name} could not be loaded ({reason}). Check the network, pass a "
-                "downloaded file as backbone.weights=FILE, or train from scratch with backbone.pretrained=false."
-            ) from None
-        raise UserError(f"{name} could not be built ({reason}). Try another image_size.") from None
