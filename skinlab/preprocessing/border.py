@@ -12,6 +12,7 @@ from skinlab.preprocessing.pixels import Rgb, checked_rgb, reduce_to
 from skinlab.settings import Share
 
 _SEARCH_SIDE = 256
+_THIN = np.ones((5, 5), np.uint8)
 _CORNERS = [0, 0, -1, -1], [0, -1, 0, -1]
 
 
@@ -22,7 +23,8 @@ def crop_border(rgb: Rgb, darkness: int = 40, surround: float = 0.05) -> Rgb:
     """
     rgb = checked_rgb(rgb)
     small = reduce_to(rgb, _SEARCH_SIDE)
-    lit = cv2.medianBlur(small.max(axis=2), 5) > darkness
+    # Opening removes what is lit but thin: a frame line around the picture, or lettering in a corner.
+    lit = cv2.morphologyEx(small.max(axis=2), cv2.MORPH_OPEN, _THIN, borderValue=0) > darkness
     if lit[_CORNERS].any() or lit.mean() < 0.05:
         return rgb
     field = _field(lit)

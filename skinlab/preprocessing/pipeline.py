@@ -8,9 +8,10 @@ import cv2
 import PIL
 from pydantic import Field
 
+from skinlab.errors import UserError
 from skinlab.files import code_digest, digest, source_digest
 from skinlab.preprocessing.decode import decode
-from skinlab.preprocessing.pixels import Rgb, resize
+from skinlab.preprocessing.pixels import Rgb, checked_rgb, resize
 from skinlab.settings import Settings
 
 
@@ -35,8 +36,12 @@ class Preprocessing(Settings):
         for step in reversed(self.steps.values()):
             long_side = step.input_side(long_side)
         rgb = decode(source, short_side, long_side)
-        for step in self.steps.values():
+        for name, step in self.steps.items():
             rgb = step(rgb)
+            try:
+                rgb = checked_rgb(rgb)
+            except ValueError as error:
+                raise UserError(f"The preprocessing step {name!r} must return an image. {error}") from None
         return resize(rgb, self.size, self.size)
 
     @property
