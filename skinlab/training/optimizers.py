@@ -58,11 +58,11 @@ class Optimizer:
         return Combined([*optimizers, self._create(rate, [], rest)])
 
     def _create(self, rate: float, backbone: list[nn.Parameter], head: list[nn.Parameter]) -> torch.optim.Optimizer:
-        groups = [
-            {"params": [weight for weight in backbone if weight.ndim > 1], "weight_decay": self.weight_decay},
-            {"params": [weight for weight in head if weight.ndim > 1], "weight_decay": self.head_weight_decay},
-            {"params": [bias for bias in backbone + head if bias.ndim <= 1], "weight_decay": 0.0},
-        ]
+        groups = []
+        # No group mixes the two: fused SGD fails when part of a group is unfrozen later than the rest.
+        for part, decay in (backbone, self.weight_decay), (head, self.head_weight_decay):
+            groups.append({"params": [weight for weight in part if weight.ndim > 1], "weight_decay": decay})
+            groups.append({"params": [bias for bias in part if bias.ndim <= 1], "weight_decay": 0.0})
         options: dict[str, Any] = {"lr": rate}
         if "fused" in inspect.signature(self.kind).parameters and (backbone + head)[0].device.type != "mps":
             options["fused"] = True
