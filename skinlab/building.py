@@ -28,7 +28,10 @@ def build(node: Any, key: str, **offered: Any) -> Any:
     """The target gets the node's keys, and those `offered` arguments that it names."""
     target = target_of(node, key)
     arguments = {name: _built(value, f"{key}.{name}") for name, value in node.items() if name != "_target_"}
-    arguments |= {name: value for name, value in offered.items() if takes(target, name)}
+    wanted = {name: value for name, value in offered.items() if takes(target, name)}
+    if clash := sorted(arguments.keys() & wanted.keys()):
+        raise UserError(f"{key}.{clash[0]} has no effect, because skinlab works it out from the run. Remove it.")
+    arguments |= wanted
     try:
         inspect.signature(target).bind(**arguments)
     except TypeError as error:

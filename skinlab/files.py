@@ -63,5 +63,6 @@ def code_digest(definition: type) -> str:
     file = getattr(inspect.getmodule(definition), "__file__", None)
     if file:
         return source_digest(Path(file))
-    methods = inspect.getmembers(definition, inspect.isfunction)
-    return digest(b"".join(marshal.dumps(method.__code__) for _, method in methods))
+    methods = [value for kind in definition.__mro__ for value in vars(kind).values() if inspect.isfunction(value)]
+    # Later versions of the format depend on reference counts, which change from call to call.
+    return digest(b"".join(marshal.dumps(method.__code__, 2) for method in methods))
