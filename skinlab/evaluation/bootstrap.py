@@ -28,6 +28,15 @@ class Estimate:
 
     value: float
     resampled: NDArray
+    groups: int = 0
+    """Of a share: how many groups it rests on."""
+
+    @classmethod
+    def mean(cls, estimates: Sequence["Estimate"]) -> "Estimate":
+        """Over those that are defined, in each resample."""
+        table = np.array([np.append(each.value, each.resampled) for each in estimates]).T
+        means = macro_average(table, np.ones(len(estimates)))
+        return cls(float(means[0]), means[1:], min((each.groups for each in estimates if each.groups), default=0))
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         """The paired difference, if both come from one `Bootstrap`."""
@@ -37,13 +46,20 @@ class Estimate:
     def _defined(self) -> NDArray:
         return self.resampled[~np.isnan(self.resampled)]
 
+    @cached_property
+    def _bounds(self) -> Sequence[float]:
+        if self.groups and self.value in (0, 1):  # every resample agrees, so Clopper and Pearson's bound stands in
+            bound = 0.025 ** (1 / self.groups)
+            return (bound, 1.0) if self.value else (0.0, 1 - bound)
+        return np.quantile(self._defined, [0.025, 0.975]).tolist() if len(self._defined) else (np.nan, np.nan)
+
     @property
     def low(self) -> float:
-        return float(np.quantile(self._defined, 0.025)) if len(self._defined) else np.nan
+        return self._bounds[0]
 
     @property
     def high(self) -> float:
-        return float(np.quantile(self._defined, 0.975)) if len(self._defined) else np.nan
+        return self._bounds[1]
 
     @property
     def p_value(self) -> float:
@@ -88,6 +104,18 @@ class Bootstrap:
         """`runs` minus `baseline`, with both scored on the same resamples."""
         ours, theirs = self.scores(runs, names), self.scores(baseline, names)
         return {name: ours[name] - theirs[name] for name in names}
+
+    def shares(self, hits: NDArray, bins: NDArray, size: int) -> list[Estimate]:
+        """The mean of `hits` in each of `size` bins. Both arrays have a value for each of the rows."""
+        means = ratio(self._totals(self._groups, bins, size, hits), self._totals(self._groups, bins, size))
+        values = ratio(np.bincount(bins, hits, size), np.bincount(bins, minlength=size))  # in double precision
+        groups = np.diff(self._matrix(self._groups, bins, size, 1).indptr)
+        return [Estimate(float(v), row[1:], int(n)) for v, row, n in zip(values, means, groups, strict=True)]
+
+    def auroc(self, is_positive: NDArray, repeats: NDArray) -> Estimate:
+        """The mean over repeats, each of which has a probability for each of the rows."""
+        means = np.mean([self._auroc(self._groups, is_positive, probability) for probability in repeats], axis=0)
+        return Estimate(float(means[0]), means[1:])
 
     def _of_run(self, run: Predictions, names: list[str]) -> list[NDArray]:
         positions = self._images.get_indexer(run.table["image_id"])

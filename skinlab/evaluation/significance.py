@@ -37,6 +37,13 @@ def _share_below(values: NDArray, others: NDArray) -> NDArray:
     return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")) / (2 * len(others))
 
 
+def auroc(is_positive: NDArray, scores: NDArray) -> float:
+    """NaN without both sides. A comparison needs thousands of these, and scikit-learn's takes milliseconds."""
+    if is_positive.all() or not is_positive.any():
+        return np.nan
+    return float(_share_below(scores[is_positive], scores[~is_positive]).mean())
+
+
 def delong(is_positive: ArrayLike, scores: ArrayLike, baseline_scores: ArrayLike) -> DeLong:
     """The model's AUROC minus the baseline's. NaN with fewer than two cases on a side."""
     positive, ours, theirs = np.asarray(is_positive, bool), np.asarray(scores), np.asarray(baseline_scores)

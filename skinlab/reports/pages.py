@@ -12,16 +12,17 @@ from PIL import Image
 from skinlab.files import write_text
 from skinlab.preprocessing import decode
 from skinlab.preprocessing.pixels import Rgb, reduce_to
+from skinlab.reports.findings import interval
 from skinlab.reports.plots import as_svg
 from skinlab.reports.tables import rate
 
 _THUMBNAIL_SIDE = 256
 
 
-def _data_uri(picture: Figure | Rgb | str) -> str:
-    """Of a figure, pixels, or the path of an image."""
-    if isinstance(picture, Figure):
-        kind, data = "svg+xml", as_svg(picture)
+def _data_uri(picture: Figure | bytes | Rgb | str) -> str:
+    """Of a figure or its SVG, of pixels, or of the path of an image."""
+    if isinstance(picture, Figure | bytes):
+        kind, data = "svg+xml", as_svg(picture) if isinstance(picture, Figure) else picture
     else:
         rgb = decode(picture, 1, _THUMBNAIL_SIDE) if isinstance(picture, str) else picture
         buffer = io.BytesIO()
@@ -38,5 +39,5 @@ def write_page(path: Path, template: str, **content: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"data_uri": _data_uri, "rate": rate}
+    environment.filters |= {"data_uri": _data_uri, "rate": rate, "interval": interval}
     write_text(path, environment.get_template(template).render(content))

@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Mapping
+from typing import Literal
 
 import matplotlib
 import numpy as np
@@ -13,6 +14,7 @@ from matplotlib.ticker import MaxNLocator
 from sklearn.metrics import auc, roc_curve
 
 from skinlab.evaluation import Predictions
+from skinlab.evaluation.calibration import Reliability
 
 MOST_CLASSES_DRAWN = 30
 _COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#444444", "#8c6d31"]
@@ -24,6 +26,9 @@ styled = matplotlib.rc_context(
         "axes.spines.right": False,
         "axes.prop_cycle": cycler(linestyle=["-", "--", ":"]) * cycler(color=_COLOURS),
         "legend.frameon": False,
+        "font.sans-serif": ["DejaVu Sans", "Verdana"],
+        "axes.edgecolor": "#8a96a3",
+        "pdf.fonttype": 42,  # journals refuse Type 3 fonts
         "svg.fonttype": "none",  # the browser has more scripts than matplotlib's font
         "svg.hashsalt": "skinlab",
     }
@@ -31,12 +36,16 @@ styled = matplotlib.rc_context(
 
 
 @styled
-def as_svg(figure: Figure) -> bytes:
-    buffer = io.BytesIO()
+def as_vector(figure: Figure, kind: Literal["svg", "pdf"]) -> bytes:
+    buffer, date = io.BytesIO(), "Date" if kind == "svg" else "CreationDate"
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|constrained_layout")
-        figure.savefig(buffer, format="svg", metadata={"Date": None}, bbox_inches="tight")
+        figure.savefig(buffer, format=kind, metadata={date: None}, bbox_inches="tight")
     return buffer.getvalue()
+
+
+def as_svg(figure: Figure) -> bytes:
+    return as_vector(figure, "svg")
 
 
 def short(label: str, width: int = 28) -> str:
@@ -71,7 +80,7 @@ def confusion_matrix(predictions: Predictions) -> Figure:
     """Counts, shaded by their share of the true class."""
     counts, names = predictions.confusion(), [short(name) for name in predictions.classes]
     shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
-    side = 1.6 + 0.42 * len(names)
+    side = 1.6 + 0.36 * len(names)
     figure = Figure((side, side))
     axes = figure.subplots()
     axes.pcolormesh(*[np.arange(len(names))] * 2, shares, cmap="Blues", vmin=0, vmax=1)
@@ -99,4 +108,18 @@ def roc_curves(curves: Mapping[str, tuple[Predictions, str]]) -> Figure:
         axes.legend(title="AUROC", loc="lower right", fontsize=8.5)
     axes.plot([0, 1], [0, 1], color="#bbbbbb", linestyle=":", linewidth=1)
     axes.set(xlabel="1 - specificity", ylabel="sensitivity", aspect="equal")
+    return figure
+
+
+@styled
+def reliability_diagram(curves: Mapping[str, Reliability]) -> Figure:
+    """A dot's area shows the share of the images in its bin."""
+    figure = Figure((4.2, 4.2))
+    axes = figure.subplots()
+    for name, (confidence, accuracy, images) in curves.items():
+        (line,) = axes.plot(confidence, accuracy, linewidth=1, label=short(name, 40))
+        axes.scatter(confidence, accuracy, 4 + 300 * images / images.sum(), color=line.get_color(), alpha=0.7, lw=0)
+    axes.legend(loc="lower right", fontsize=8.5)
+    axes.plot([0, 1], [0, 1], color="#bbbbbb", linestyle=":", linewidth=1)
+    axes.set(xlabel="confidence in the predicted class", ylabel="share that is right", aspect="equal")
     return figure

@@ -6,12 +6,18 @@ from typing import Any
 import cv2
 import pandas as pd
 import yaml
+from matplotlib.figure import Figure
 
 from skinlab.data import Cohort
+from skinlab.data.cohort import METADATA
 from skinlab.evaluation import Predictions
+from skinlab.evaluation.assessment import Assessment
+from skinlab.evaluation.calibration import reliability
+from skinlab.evaluation.scored import ScoredImages
 from skinlab.preprocessing import Preprocessing
 from skinlab.preprocessing.pixels import Rgb
 from skinlab.reports import plots
+from skinlab.reports.findings import readable, subgroup_tables
 from skinlab.reports.pages import write_page
 from skinlab.reports.tables import SPLIT_NAMES, class_table, cohort_table, headline_table, scope
 from skinlab.runs import Run
@@ -19,7 +25,7 @@ from skinlab.runs import Run
 HeatMaps = Callable[[pd.DataFrame], Sequence[Rgb | None]]
 """From cohort rows with a `predicted` column, a picture for each of what led to that class."""
 _MOST_MISTAKES = 24
-_EXAMPLES, _EXAMPLES_TRIED = 6, 48
+_EXAMPLES, _EXAMPLES_TRIED = 6, 24
 
 
 def write_run_report(
@@ -28,8 +34,10 @@ def write_run_report(
     split = "test" if metrics["test"] else "val"
     scores, predictions, cohort = metrics[split], run.predictions.part(split), run.cohort
     sides = predictions.benign_malignant(cohort.malignant)
-    mistakes = _mistakes(predictions, sides, cohort)
-    shown = mistakes.head(_MOST_MISTAKES)
+    images = ScoredImages(cohort.part(split), predictions.classes, cohort.malignant, split)
+    assessment = Assessment(images, [[run.predictions]])
+    mistakes = _mistakes(predictions, sides, images)
+    shown = mistakes.drop_duplicates("lesion_number").head(_MOST_MISTAKES)
     maps = heat_maps(shown) if heat_maps and len(shown) else [None] * len(shown)
     write_page(
         run.report_file,
@@ -40,6 +48,16 @@ def write_run_report(
         split=SPLIT_NAMES[split],
         epoch=metrics["epoch"],
         scores=scores,
+        estimates=assessment.scores,
+        sides=readable([{key: value for key, value in assessment.scores.items() if key.startswith("malignant_")}]),
+        groups=images.rows["group"].nunique(),
+        too_few=images.too_few(),
+        per_class=readable(assessment.per_class()),
+        operating_points=readable(assessment.operating_points()),
+        calibration=readable(assessment.calibration()),
+        reliability=_reliability(assessment),
+        per_lesion=readable(assessment.per_lesion()),
+        subgroups=subgroup_tables(assessment.by_subgroup(images.subgroups([*METADATA, *cohort.extra]))),
         headlines=headline_table(metrics),
         curves={
             member.folder.name: plots.learning_curves(member.history, member.metrics["epoch"]) for member in run.members
@@ -66,7 +84,15 @@ def _section(predictions: Predictions, scores: Mapping[str, Any], positives: lis
     return {"table": class_table(scores), "figures": figures}
 
 
-def _mistakes(predictions: Predictions, sides: Predictions | None, cohort: Cohort) -> pd.DataFrame:
+def _reliability(assessment: Assessment) -> Figure:
+    stages = {"as trained": assessment.probabilities, "temperature scaled": assessment.calibrated}
+    labels = assessment.images.labels
+    return plots.reliability_diagram(
+        {name: reliability(labels, repeats[0]) for name, repeats in stages.items() if repeats is not None}
+    )
+
+
+def _mistakes(predictions: Predictions, sides: Predictions | None, images: ScoredImages) -> pd.DataFrame:
     """Malignant lesions called benign or, without sides, all mistakes. The most confident come first."""
     table = predictions.table
     if sides:
@@ -75,9 +101,8 @@ def _mistakes(predictions: Predictions, sides: Predictions | None, cohort: Cohor
     else:
         wrong, confidence = table["label"] != table["predicted"], predictions.probabilities.max(axis=1)
     rows = table[["image_id", "label", "predicted"]].assign(confidence=confidence)[wrong]
-    return rows.merge(cohort.table.drop(columns="label"), on="image_id", suffixes=("", "_given")).sort_values(
-        "confidence", ascending=False
-    )
+    known = images.rows.drop(columns="label").assign(lesion_number=images.lesion_of)
+    return rows.merge(known, on="image_id", suffixes=("", "_given")).sort_values("confidence", ascending=False)
 
 
 def preprocessing_examples(cohort: Cohort, preprocessing: Preprocessing) -> list[tuple[str, str, Rgb]]:
