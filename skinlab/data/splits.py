@@ -1,18 +1,23 @@
-"""Training, validation and test splits."""
+"""Training, validation and test splits. Those whose test part is not drawn at random are in `fixed_test`."""
 
+import inspect
 from abc import abstractmethod
 from dataclasses import replace
-from typing import Annotated, Self
+from pathlib import Path
+from typing import Annotated, Literal, Self
 
 import pandas as pd
-from pydantic import Field, model_validator
+from pydantic import Field, NonNegativeInt, model_validator
 
 from skinlab.data.cohort import Cohort
-from skinlab.data.dealing import deal
-from skinlab.data.groups import crossing
+from skinlab.data.dealing import deal, leading_share
+from skinlab.data.earlier import following
+from skinlab.data.groups import crossing, same_image, without_leaks
+from skinlab.data.pairs import join_pairs
 from skinlab.errors import UserError, some
 from skinlab.settings import Seed, Settings, Share
 
+Folds = Annotated[int, Field(ge=2, le=100)]
 _CONSEQUENCES = {
     "train": "the model cannot learn it",
     "val": "it has no say in choosing the epoch",
@@ -22,19 +27,32 @@ _CONSEQUENCES = {
 
 class Split(Settings):
     seed: Seed = 0
+    train_share: Annotated[float, Field(gt=0, le=1)] = 1
+    """Of the training split that is kept, for learning curves."""
+    duplicates: Path | None = None
+    """A table of pairs of images to keep together."""
+    within: Literal["all", "train"] = "all"
+    """`train` splits only the source's official training part."""
 
     @abstractmethod
     def assign(self, cohort: Cohort) -> Cohort:
         """Adds the `split` column."""
 
+    def idle(self, cohort: Cohort) -> dict[str, str]:
+        """The keys that had no effect on this split cohort, and why."""
+        return {}
+
     def __call__(self, cohort: Cohort) -> Cohort:
+        if self.within == "train":
+            cohort = official_part(cohort, "train", "split.within=train")
         cohort = self.assign(cohort)
-        if cohort.part("train")["label"].nunique() < 2 or len(cohort.part("train")) == len(cohort.table):
-            raise UserError(
-                f"{len(cohort.table):,} images in {cohort.table['group'].nunique():,} groups (by "
-                f"{cohort.grouped_by}) are too few to train on two classes and hold any out. Add data, raise "
-                "data.limit, or check the patient, lesion and split columns."
-            )
+        train = cohort.part("train")
+        if train["label"].nunique() < 2 or len(train) == len(cohort.table):
+            raise self._too_few(cohort)
+        if self.train_share < 1:
+            kept = leading_share(train["group"], train["label"], self.train_share, self.seed)
+            beyond = ~kept.reindex(cohort.table.index, fill_value=True)
+            cohort = cohort.without(beyond, f"beyond split.train_share={self.train_share:g}")
         groups = cohort.table.groupby("label")["group"].nunique()
         return cohort.noting(
             *(
@@ -44,12 +62,28 @@ class Split(Settings):
             )
         )
 
+    def _too_few(self, cohort: Cohort) -> UserError:
+        return UserError(
+            f"{len(cohort.table):,} images in {cohort.table['group'].nunique():,} groups (by "
+            f"{cohort.grouped_by}) are too few to train on two classes and hold any out. Add data, raise "
+            "data.limit, or check the patient, lesion and split columns."
+        )
+
+    def _with_duplicates(self, cohort: Cohort) -> Cohort:
+        if self.duplicates is None:
+            return cohort
+        basis = "" if cohort.grouped_by == "image" else f"{cohort.grouped_by} and "
+        return replace(join_pairs(cohort, self.duplicates.expanduser()), grouped_by=f"{basis}listed duplicate")
+
 
 class GroupedSplit(Split):
     """Stratified, by whole groups. A split column in the user's own table is honoured instead."""
 
+    model_config = {"populate_by_name": True}
     val: Share = 0.15
     test: Share = 0.15
+    earlier: Path | None = Field(None, alias="from")
+    """A run or an audit whose assignments are kept."""
 
     @model_validator(mode="after")
     def _leaves_training_data(self) -> Self:
@@ -58,34 +92,58 @@ class GroupedSplit(Split):
         return self
 
     def assign(self, cohort: Cohort) -> Cohort:
+        cohort = self._with_duplicates(cohort)
         if cohort.given_split_binds:
-            given = OfficialSplit(seed=self.seed, val=self.val).assign(cohort)
-            return given.noting("The split follows the table's split column; data.columns.split=none ignores it.")
-        shares = {"train": 1 - self.val - self.test, "test": self.test, "val": self.val}
-        return cohort.with_columns(split=deal(cohort.table["group"], cohort.table["label"], shares, self.seed))
+            return self._as_given(cohort)
+        fixed = None
+        if self.earlier:
+            cohort = following(cohort, self.earlier.expanduser())
+            fixed = cohort.table["split"]
+        table, shares = cohort.table, {"train": 1 - self.val - self.test, "test": self.test, "val": self.val}
+        return cohort.with_columns(split=deal(table["group"], table["label"], shares, self.seed, fixed))
+
+    def _as_given(self, cohort: Cohort) -> Cohort:
+        if self.earlier:
+            raise UserError(
+                "split.from and the table's split column would both decide the split. Remove split.from, or pass "
+                "data.columns.split=none."
+            )
+        cohort = with_validation(without_leaks(cohort, cohort.table["given_split"]), self.val, self.seed)
+        return cohort.noting("The split follows the table's split column; data.columns.split=none ignores it.")
+
+    def idle(self, cohort: Cohort) -> dict[str, str]:
+        if not cohort.given_split_binds:
+            return {}
+        keys = ["test", "val", "seed"] if (cohort.table["given_split"] == "val").any() else ["test"]
+        reason = "the table's own split column is followed. Add data.columns.split=none, or remove it"
+        return {key: reason for key in keys if key != "seed" or self.train_share == 1}
 
 
-class OfficialSplit(Split):
-    """The source's own split. Where it has no validation part, `val` of the training groups become one."""
+# `from` cannot be the name of a parameter, so the signature that configs are checked against has to be open.
+GroupedSplit.__signature__ = inspect.signature(lambda **settings: None)
 
+
+class KFoldSplit(Split):
+    """Each group is tested in one of the folds. In each fold, `val` of the other images validate."""
+
+    fold: NonNegativeInt = 0
+    folds: Folds = 5
     val: Share = 0.15
 
+    @model_validator(mode="after")
+    def _fold_exists(self) -> Self:
+        check_fold(self.fold, self.folds)
+        return self
+
     def assign(self, cohort: Cohort) -> Cohort:
-        if (cohort.table["given_split"] == "").any():
-            raise UserError(f"{cohort.name} has no official split for all of its images. Use split=grouped.")
-        # Challenges have published the same file in two splits. The copy that would be trained on gives way.
-        order = cohort.table["given_split"].map({"train": 0, "val": 1, "test": 2})
-        leaking = order < order.groupby(cohort.table["group"]).transform("max")
-        if leaking.any():
-            cohort = cohort.without(leaking, "its group is also in a held-out official split").noting(
-                f"Left out, because the official split also holds their group out: {leaking.sum():,} image(s)."
+        cohort = self._with_duplicates(cohort)
+        if cohort.given_split_binds:
+            cohort = replace(cohort, given_split_binds=False).noting(
+                "The folds ignore the table's split column. To keep its test part, use split=official split.fold=N."
             )
-        split = cohort.table["given_split"].copy()
-        train = cohort.table[split == "train"]
-        if len(train) and not (split == "val").any():
-            shares = {"train": 1 - self.val, "val": self.val}
-            split[train.index] = deal(train["group"], train["label"], shares, self.seed)
-        return cohort.with_columns(split=split)
+        tested = in_fold(cohort.table, self.fold, self.folds, self.seed)
+        cohort = cohort.with_columns(split=tested.map({True: "test", False: "train"}))
+        return with_validation(cohort, self.val, f"{self.seed} fold {self.fold}")
 
 
 class ByImageSplit(Split):
@@ -95,15 +153,48 @@ class ByImageSplit(Split):
 
     def assign(self, cohort: Cohort) -> Cohort:
         table = cohort.table
-        split = deal(table["image_id"], table["label"], {"train": 1 - self.test, "test": self.test}, self.seed)
+        copies = self._with_duplicates(cohort.with_columns(group=same_image(table)))
+        split = deal(copies.table["group"], table["label"], {"train": 1 - self.test, "test": self.test}, self.seed)
         leaked = crossing(table["group"], split)[split == "test"]
+        shared = " or ".join(kind for kind in ("patient", "lesion") if kind in cohort.grouped_by)
         warning = (
-            "This split is by image and may leak: the data does not say which images show the same lesion."
-            if cohort.grouped_by == "image"
-            else f"This split is by image and leaks: {leaked.mean():.0%} of the test images share their "
-            f"{cohort.grouped_by.replace(' and ', ' or ')} with a training image, which flatters the scores."
+            f"This split is by image and leaks: {leaked.mean():.0%} of the test images share their {shared} with a "
+            "training image, which flatters the scores."
+            if shared
+            else "This split is by image and may leak: the data does not say which images show the same lesion."
         )
-        return replace(cohort.with_columns(split=split), grouped_by="image").noting(warning)
+        return replace(copies, table=table.assign(split=split), grouped_by="image").noting(warning)
+
+
+def official_part(cohort: Cohort, part: str, setting: str) -> Cohort:
+    """Data without official parts is kept whole."""
+    others = ~cohort.table["given_split"].isin(["", part])
+    if others.all():
+        raise UserError(f"{setting} leaves nothing, because {cohort.name} has no official {part} part. Remove it.")
+    return replace(cohort.without(others, f"outside the official {part} part ({setting})"), given_split_binds=False)
+
+
+def check_fold(fold: int | None, folds: int) -> None:
+    if fold is not None and fold >= folds:
+        raise ValueError(f"fold={fold} does not exist. With folds={folds}, the folds are 0 to {folds - 1}")
+
+
+def in_fold(rows: pd.DataFrame, fold: int, folds: int, seed: int) -> pd.Series:
+    parts = deal(rows["group"], rows["label"], dict.fromkeys(map(str, range(folds)), 1), seed)
+    if parts.nunique() < folds:
+        raise UserError(
+            f"split.folds={folds} leaves a fold empty, because the largest class has only "
+            f"{rows.groupby('label')['group'].nunique().max():,} group(s). Lower it, or add data."
+        )
+    return parts == str(fold)
+
+
+def with_validation(cohort: Cohort, share: float, seed: int | str) -> Cohort:
+    """Where there is no validation part, `share` of the training images become one."""
+    split, train = cohort.table["split"].copy(), cohort.part("train")
+    if len(train) and not (split == "val").any():
+        split[train.index] = deal(train["group"], train["label"], {"train": 1 - share, "val": share}, seed)
+    return cohort.with_columns(split=split)
 
 
 def check_given_split(table: pd.DataFrame) -> None:

@@ -12,8 +12,10 @@ from hydra.errors import HydraException
 from skinlab.errors import UserError
 
 _FREE_TEXT_KEY = re.compile(
-    r"output_dir|init_from|backbone\.weights|split\.(from|duplicates)|.*\.(root|table|columns\.\w+)"
+    r"output_dir|init_from|backbone\.weights|.*\.(root|table|columns\.\w+)"
+    r"|split\.(from|duplicates|test_set|column|test_from|date_format)"
 )
+_LISTS_OF_TEXT = "data.sets", "split.held_out"
 _PARSER = OverridesParser.create()
 
 
@@ -30,11 +32,16 @@ def repaired(override: str, sweep: bool) -> str:
     key, has_value, value = override.partition("=")
     if not has_value and not key.startswith("~"):
         raise UserError(f"{override!r} is not an override. Write KEY=VALUE, and quote a value that holds spaces.")
+    is_list = value.startswith("[") and value.endswith("]")
+    if key == "data" and is_list:  # Hydra would merge the options' settings into one
+        raise UserError(f"To use several sets at once, write data=combined 'data.sets={value}'.")
+    is_text_list = key in _LISTS_OF_TEXT and not re.search(r"[{'\"]|^\[]$|],\[", value)
     is_plain = value not in ("", "null") and not value.startswith(("'", '"', "${"))
-    if is_plain and (_FREE_TEXT_KEY.fullmatch(key_of(override)) or not (value[0] in "[{" or _parses(override))):
+    is_text = _FREE_TEXT_KEY.fullmatch(key_of(override)) or (is_text_list and not is_list)
+    if is_plain and (is_text or not (value[0] in "[{" or _parses(override))):
         choices = value.split(",") if sweep and not os.path.exists(value) else [value]  # noqa: PTH110
         override = f"{key}={','.join(map(quoted, choices))}"
-    elif value.startswith("[") and value.endswith("]") and not _parses(override):
+    elif is_list and (is_text_list or not _parses(override)):
         override = f"{key}=[{','.join(quoted(item.strip()) for item in value[1:-1].split(','))}]"
     if not _parses(override):
         raise UserError(f"{override!r} cannot be read as KEY=VALUE. Check its brackets and quotes.")

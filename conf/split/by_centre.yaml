@@ -1,0 +1,9 @@
+_target_: skinlab.data.ByCentreSplit
+column: ???
+held_out: ???
+val: 0.15
+fold: null
+folds: 5
+train_share: 1.0
+duplicates: null
+seed: 0

@@ -1,0 +1,11 @@
+_target_: skinlab.data.ByDateSplit
+column: ???
+test: 0.15
+test_from: null
+date_format: null
+val: 0.15
+fold: null
+folds: 5
+train_share: 1.0
+duplicates: null
+seed: 0

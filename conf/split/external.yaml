@@ -1,0 +1,11 @@
+_target_: skinlab.data.ExternalSplit
+test_set: ???
+test_part: all
+shared_ids: true
+val: 0.15
+fold: null
+folds: 5
+within: all
+train_share: 1.0
+duplicates: null
+seed: 0
