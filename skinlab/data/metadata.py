@@ -33,7 +33,8 @@ class MetadataEncoding(Settings):
     def fitted(self, cohort: Cohort) -> Self:
         train = cohort.part("train")[list(cohort.inputs)]
         numbers = train.select_dtypes("number")
-        centres, spreads = numbers.mean().fillna(0), numbers.std().fillna(0).replace(0, 1)
+        # The deviation of a constant column is a rounding error, not always 0.
+        centres, spreads = numbers.mean().fillna(0), numbers.std().where(numbers.nunique() > 1, 1)
         return self.model_copy(
             update={
                 "numbers": {name: Scale(centre=centres[name], spread=spreads[name]) for name in numbers},
