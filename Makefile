@@ -13,6 +13,9 @@ install: .venv/.installed
 demo: install
 	$(BIN)/python -m skinlab.train experiment=demo $(ARGS)
 
+reproduce-%: install
+	$(BIN)/skinlab reproduce $* $(ARGS)
+
 test: install
 	$(BIN)/python -m pytest -n 2 -m "not slow" $(ARGS)
 

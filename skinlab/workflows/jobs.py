@@ -33,6 +33,11 @@ class Job:
     def label(self) -> str:
         return " ".join(self.differences) or "-".join(self.choices[group] for group in ("backbone", "fusion", "loss"))
 
+    @property
+    def networks(self) -> str:
+        nodes = self.config["fusion"].get("members") or [self.config["backbone"]]
+        return " + ".join(node.get("name") or node["_target_"] for node in nodes)
+
     def typed(self, key: str) -> list[str]:
         """The overrides at or below a key."""
         return [text for text in self.overrides if f"{key_of(text)}.".startswith(f"{key}.")]

@@ -21,23 +21,29 @@ def expand_members(config: dict[str, Any], typed_keys: list[str], search: list[s
         )
     if not isinstance(fusion["members"], list) or not fusion["members"]:
         raise UserError("fusion.members must be a list of backbones, such as [resnet18,densenet121].")
-    entries = [entry if isinstance(entry, dict) else {"option": str(entry)} for entry in fusion["members"]]
-    if not all("option" in entry for entry in entries):
-        raise UserError("A member with settings is written {option: vgg16, weights: FILE}.")
-    names = [entry.pop("option") for entry in entries]
+    members = list(map(_name_and_settings, fusion["members"]))
     pretrained = config["backbone"].get("pretrained", True)
-    fusion["members"] = [
-        _backbone(name, pretrained, search) | entry for name, entry in zip(names, entries, strict=True)
-    ]
+    fusion["members"] = [_backbone(name, pretrained, search) | settings for name, settings in members]
     config["backbone"] = None
     if "optimizers" in fusion:
-        run_optimizer = config["optimizer"]
-        chosen = [*(fusion["optimizers"] or []), *[None] * len(names)][: len(names)]
-        fusion["optimizers"] = [
-            _option("optimizer", name, search) | {"lr": run_optimizer["lr"]} if name else dict(run_optimizer)
-            for name in chosen
-        ]
-    return "+".join(names)
+        chosen = [*(fusion["optimizers"] or []), *[None] * len(members)][: len(members)]
+        fusion["optimizers"] = [_optimizer(entry, config["optimizer"], search) for entry in chosen]
+    return "+".join(name for name, _ in members)
+
+
+def _name_and_settings(entry: object) -> tuple[str, dict[str, Any]]:
+    if not isinstance(entry, dict):
+        return str(entry), {}
+    if "option" not in entry:
+        raise UserError("A member or optimiser with settings is written like {option: vgg16, weights: FILE}.")
+    return entry["option"], {key: value for key, value in entry.items() if key != "option"}
+
+
+def _optimizer(entry: object, run_optimizer: dict[str, Any], search: list[str]) -> dict[str, Any]:
+    if entry is None:
+        return dict(run_optimizer)
+    name, settings = _name_and_settings(entry)
+    return _option("optimizer", name, search) | {"lr": run_optimizer["lr"]} | settings
 
 
 def _backbone(name: str, pretrained: bool, search: list[str]) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""A paper as configuration, and our numbers beside its own."""
