@@ -17,6 +17,7 @@ from skinlab.errors import UserError
 from skinlab.files import digest
 from skinlab.workflows.members import expand_members
 from skinlab.workflows.overrides import expanded, key_of, quoted, repaired
+from skinlab.workflows.sets import expand_sets
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,7 @@ def _job(overrides: tuple[str, ...], search: list[str]) -> Job:
         raise UserError(f"{error.full_key}: {str(error).splitlines()[0]}") from None
     if "members" in resolved["fusion"]:
         choices["backbone"] = expand_members(resolved, list(map(key_of, overrides)), search)
+    expand_sets(resolved, search)
     return Job(resolved, choices, overrides)
 
 

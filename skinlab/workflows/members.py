@@ -43,16 +43,18 @@ def _optimizer(entry: object, run_optimizer: dict[str, Any], search: list[str]) 
     if entry is None:
         return dict(run_optimizer)
     name, settings = _name_and_settings(entry)
-    return _option("optimizer", name, search) | {"lr": run_optimizer["lr"]} | settings
+    return option_config("optimizer", name, search) | {"lr": run_optimizer["lr"]} | settings
 
 
 def _backbone(name: str, pretrained: bool, search: list[str]) -> dict[str, Any]:
     """An option of the `backbone` group, or else a timm name."""
-    node = _option("backbone", name, search, otherwise=_option("backbone", "resnet18", search) | {"name": name})
+    node = option_config(
+        "backbone", name, search, otherwise=option_config("backbone", "resnet18", search) | {"name": name}
+    )
     return node | {"pretrained": pretrained} if "pretrained" in node else node
 
 
-def _option(group: str, name: str, search: list[str], otherwise: dict[str, Any] | None = None) -> dict[str, Any]:
+def option_config(group: str, name: str, search: list[str], otherwise: dict[str, Any] | None = None) -> dict[str, Any]:
     options = GlobalHydra.instance().config_loader().get_group_options(group, config_name="train", overrides=search)
     if name in options:
         return cast(dict[str, Any], OmegaConf.to_container(hydra.compose(f"{group}/{name}", search)[group]))
