@@ -123,3 +123,17 @@ def test_the_papers_way_keeps_the_size_and_the_radii(long_side, stripe, removed)
     result = HairRemoval(long_side=None)(striped(long_side, stripe))
     assert result.shape[1] == long_side
     assert (result.min() == SKIN) == removed
+
+
+def test_the_stages_show_what_the_step_does():
+    stages = HairRemoval().stages(striped(1200, 8))
+    assert {(picture.shape, picture.dtype.name) for picture in stages.values()} == {((60, 600, 3), "uint8")}
+    rows = {caption: picture[0, 296:308, 0].tolist() for caption, picture in stages.items()}
+    assert rows == {
+        "Original": [SKIN] * 4 + [30] * 4 + [SKIN] * 4,
+        "Closed": [SKIN] * 12,
+        "Closed minus original": [0] * 4 + [SKIN - 30] * 4 + [0] * 4,
+        "Above the threshold": [0] * 4 + [255] * 4 + [0] * 4,
+        "Widened": [0, *[255] * 10, 0],
+        "Filled": [SKIN] * 12,
+    }
