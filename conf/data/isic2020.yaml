@@ -1,4 +1,4 @@
-defaults: [local]
+defaults: [local, _self_]
 _target_: skinlab.data.NamedData
 root: null
 mirror: null

@@ -1,18 +1,16 @@
 """Brings a release into the cache. Whatever has arrived survives a break."""
 
 import shutil
-import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from pathlib import Path
 
 import pandas as pd
-import requests
 from filelock import FileLock, Timeout
 
-from skinlab.data.fetching import FetchError, Gone, fetch, size_of
+from skinlab.data.fetching import Fetcher, FetchError, Gone, size_of
 from skinlab.data.release import Release, SingleImages, WrongFile
 from skinlab.errors import UserError, some
 from skinlab.files import cache_folder, write_text
@@ -31,6 +29,7 @@ class Download:
     mirror: str | None = None
     """An address that serves each file under its name, and single images under `images/`."""
     accepts_gaps: bool = False
+    fetcher: Fetcher = field(default_factory=Fetcher)
 
     @cached_property
     def folder(self) -> Path:
@@ -84,7 +83,9 @@ class Download:
     def _announce(self) -> None:
         """Before the first byte: the size and the licence, and whether the disk has room."""
         files, absent = self.release.files, self._absent_files()
-        left = sum(max(files[name].megabytes * _MEGABYTE - size_of(_partial(self.folder / name)), 0) for name in absent)
+        left = sum(
+            max(files[name].megabytes * _MEGABYTE - size_of(_unfinished(self.folder / name)), 0) for name in absent
+        )
         if images := self.release.single_images:
             if images.table in absent:
                 share = 1.0
@@ -121,12 +122,12 @@ class Download:
                 raise UserError(f"{path} {error}. Delete it, or replace it with {self._url(name)}") from None
             source.unlink()
             raise FetchError(f"{self._url(name)} {error}, so it was discarded") from None
-        _partial(path).unlink(missing_ok=True)
+        _unfinished(path).unlink(missing_ok=True)
 
     def _fetched(self, name: str) -> Path:
-        path, total = _partial(self.folder / name), round(self.release.files[name].megabytes)
+        path, total = _unfinished(self.folder / name), round(self.release.files[name].megabytes)
         shown = min(size_of(path) // _MEGABYTE, total)
-        with requests.Session() as session, progress(f"{name} (MB)", total, shown) as advance:
+        with progress(f"{name} (MB)", total, shown) as advance:
 
             def arrived() -> None:
                 nonlocal shown
@@ -134,23 +135,17 @@ class Download:
                 advance(now - shown)
                 shown = now
 
-            fetch(session, self._url(name), path, arrived)
+            self.fetcher.fetch(self._url(name), path, arrived)
         return path
 
     def _complete_images(self, images: SingleImages) -> None:
         wanted, total = self._absent_images(images)
         (self.folder / "images").mkdir(exist_ok=True)
-        own = threading.local()
-
-        def is_served(image: str) -> bool:
-            own.session = getattr(own, "session", None) or requests.Session()
-            return _fetch_image(own.session, self._image_url(images, image), self.folder / "images" / f"{image}.jpg")
-
         gone = self.gone()
         pool = ThreadPoolExecutor(_AT_A_TIME)
         try:
             with progress("Downloading images", total, total - len(wanted)) as advance:
-                for image, served in zip(wanted, pool.map(is_served, wanted), strict=True):
+                for image, served in zip(wanted, pool.map(partial(self._fetch_image, images), wanted), strict=True):
                     advance()
                     if not served:
                         gone.append(image)
@@ -159,6 +154,19 @@ class Download:
             pool.shutdown(cancel_futures=True)
         if gone and wanted:
             write_text(self.gone_file, "".join(f"{image}\n" for image in gone))
+
+    def _fetch_image(self, images: SingleImages, image: str) -> bool:
+        """False if the image is gone."""
+        url, path = self._image_url(images, image), self.folder / "images" / f"{image}.jpg"
+        try:
+            self.fetcher.fetch(url, _unfinished(path))
+        except Gone:
+            return False
+        if not _unfinished(path).read_bytes().startswith(_JPEG_START):  # such as a network's login page
+            _unfinished(path).unlink()
+            raise FetchError(f"{url} is not a JPEG image")
+        _unfinished(path).replace(path)
+        return True
 
     def _refuse_many(self, gone: Sequence[str], total: int) -> None:
         if len(gone) > _MOST_GONE * total and not self.accepts_gaps:
@@ -181,20 +189,7 @@ class Download:
         )
 
 
-def _fetch_image(session: requests.Session, url: str, path: Path) -> bool:
-    """False if the image is gone."""
-    try:
-        fetch(session, url, _partial(path))
-    except Gone:
-        return False
-    if not _partial(path).read_bytes().startswith(_JPEG_START):  # such as a network's login page
-        _partial(path).unlink()
-        raise FetchError(f"{url} is not a JPEG image")
-    _partial(path).replace(path)
-    return True
-
-
-def _partial(path: Path) -> Path:
+def _unfinished(path: Path) -> Path:
     return path.with_name(f".{path.name}.download")
 
 

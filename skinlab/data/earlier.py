@@ -41,7 +41,7 @@ def following(cohort: Cohort, run: Path) -> Cohort:
     everything = pd.concat(
         [table.assign(split=split), earlier[~earlier["image_id"].isin(former_id)]], ignore_index=True
     )
-    groups = find_groups(everything, everything["group"].fillna(""))[0]
+    groups = find_groups(everything, everything["group"])[0]
     furthest = furthest_split(groups, everything["split"]).iloc[: len(table)].set_axis(table.index)
     if (furthest == "").all():
         raise UserError(f"split.from={run} shares no image or patient with {cohort.name}. Name a run on this data.")

@@ -16,7 +16,7 @@ def linked(keys: Iterable[pd.Series]) -> pd.Series:
     keys = list(keys)
     rows, nodes, size = [], [], len(keys[0])
     for key in keys:
-        known = np.flatnonzero(key.to_numpy() != "")
+        known = np.flatnonzero(key.fillna("").to_numpy() != "")
         codes, values = pd.factorize(key.iloc[known])
         rows.append(known)
         nodes.append(size + codes)
@@ -35,12 +35,13 @@ def smallest(names: pd.Series, sets: pd.Series) -> pd.Series:
 def _image_keys(table: pd.DataFrame) -> dict[str, pd.Series]:
     return {
         "identical file": table.get("content", pd.Series("", table.index)),
+        "known duplicate": table.get("duplicate", pd.Series("", table.index)),
         "ISIC id": table["image_id"].map(isic_id),
     }
 
 
 def same_image(table: pd.DataFrame) -> pd.Series:
-    """For each row, the first id among the files with its bytes or its ISIC id."""
+    """For each row, the first id among the files with its bytes or its ISIC id, and its known duplicates."""
     return smallest(table["image_id"], linked(_image_keys(table).values()))
 
 

@@ -13,9 +13,11 @@ from skinlab.errors import UserError
 
 _FREE_TEXT_KEY = re.compile(
     r"output_dir|init_from|backbone\.weights|.*\.(root|table|columns\.\w+)"
-    r"|split\.(from|duplicates|test_set|column|test_from|date_format)"
+    r"|split\.(from|duplicates|column|test_from|date_format)"
 )
-_LISTS_OF_TEXT = "data.sets", "split.held_out"
+_NAMES = "data.sets", "split.test_set", "split.held_out"
+"""These take text or a list of it, unless the value is `_NESTED`: it has mappings, quoted items or several lists."""
+_NESTED = re.compile(r"""(^|[\[,] *)[{'"]|],\[""")
 _PARSER = OverridesParser.create()
 
 
@@ -35,13 +37,13 @@ def repaired(override: str, sweep: bool) -> str:
     is_list = value.startswith("[") and value.endswith("]")
     if key == "data" and is_list:  # Hydra would merge the options' settings into one
         raise UserError(f"To use several sets at once, write data=combined 'data.sets={value}'.")
-    is_text_list = key in _LISTS_OF_TEXT and not re.search(r"[{'\"]|^\[]$|],\[", value)
     is_plain = value not in ("", "null") and not value.startswith(("'", '"', "${"))
-    is_text = _FREE_TEXT_KEY.fullmatch(key_of(override)) or (is_text_list and not is_list)
+    is_name = key in _NAMES and not _NESTED.search(value)
+    is_text = _FREE_TEXT_KEY.fullmatch(key_of(override)) or (is_name and not is_list)
     if is_plain and (is_text or not (value[0] in "[{" or _parses(override))):
         choices = value.split(",") if sweep and not os.path.exists(value) else [value]  # noqa: PTH110
         override = f"{key}={','.join(map(quoted, choices))}"
-    elif is_list and (is_text_list or not _parses(override)):
+    elif is_list and (is_name or not _parses(override)):
         override = f"{key}=[{','.join(quoted(item.strip()) for item in value[1:-1].split(','))}]"
     if not _parses(override):
         raise UserError(f"{override!r} cannot be read as KEY=VALUE. Check its brackets and quotes.")
