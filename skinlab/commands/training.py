@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from skinlab.commands import TAKES_OVERRIDES
-from skinlab.terminal import say
+from skinlab.terminal import exit_on_error, say
 
 app = typer.Typer()
 
@@ -16,18 +16,20 @@ def train(context: typer.Context) -> None:
     """Train a model, score it and write a report."""
     from skinlab.workflows.launch import launch
 
-    launch(context.args)
+    with exit_on_error():  # or Typer would end a Ctrl-C without a word
+        launch(context.args)
 
 
 @app.command(context_settings=TAKES_OVERRIDES)
 def reproduce(context: typer.Context, paper: Annotated[str, typer.Argument(help="paper1 to paper4")]) -> None:
     """Train a paper's whole grid, and set our numbers beside the published ones.
 
-    Takes scale=full|small|smoke, protocol=paper|strict|both, and any training override, which applies to all cells.
+    Takes scale=full|small|smoke, protocol=paper|strict|both, repeats=N, and any training override, which applies to
+    all cells.
     """
-    from skinlab.workflows.papers import read_request
+    from skinlab.workflows.papers import Request
 
-    request = read_request(paper, context.args)
+    request = Request.read(paper, context.args)
     from skinlab.workflows.reproduce import reproduce
 
     reproduce(request)

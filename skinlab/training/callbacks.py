@@ -1,6 +1,7 @@
 """What happens around the epochs: choosing one, saving, and showing progress."""
 
 import io
+import pickle
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -13,6 +14,7 @@ from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.plugins import TorchCheckpointIO
 from torch import Tensor
 
+from skinlab.errors import UserError
 from skinlab.files import replacing
 from skinlab.terminal import duration, progress, say
 from skinlab.training.module import LesionModule
@@ -85,6 +87,12 @@ class WholeCheckpoints(TorchCheckpointIO):
         torch.save(checkpoint, buffer)
         with replacing(Path(path)) as scratch:
             scratch.write_bytes(buffer.getbuffer())
+
+    def load_checkpoint(self, path: Any, *_: Any, **__: Any) -> dict[str, Any]:
+        try:
+            return torch.load(path, map_location="cpu", weights_only=True)
+        except (RuntimeError, OSError, EOFError, pickle.UnpicklingError):
+            raise UserError(f"{path} cannot be read. Delete it, and this run starts again from epoch 1.") from None
 
 
 class ReportHistory(Checkpoint):

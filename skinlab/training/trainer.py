@@ -1,6 +1,8 @@
 """Runs Lightning on one device, with settings that follow the hardware."""
 
 import logging
+import os
+import re
 import signal
 import warnings
 from collections.abc import Iterator, Sequence
@@ -79,11 +81,9 @@ class Trainer(Settings):
         best, shown = KeepBest(self.monitor, self.patience), ShowProgress()
         saving = [SaveEveryEpoch(checkpoint)] if checkpoint else []
         resume = checkpoint if checkpoint and checkpoint.exists() else None
+        callbacks = [FreezeBackbone(self.freeze_epochs), best, *callbacks, *saving, shown]
         with _running_lightning(), shown.bar:
-            trainer = self._lightning(
-                self.hardware.precision,
-                [FreezeBackbone(self.freeze_epochs), best, *callbacks, *saving, shown],
-            )
+            trainer = self._lightning(self.hardware.precision, callbacks)
             trainer.fit(module, datamodule=data, ckpt_path=resume, weights_only=True)
         module.load_state_dict(best.weights)
         return best_epoch(module.history, self.monitor)
@@ -103,6 +103,7 @@ class Trainer(Settings):
             benchmark=True,
             # Without this environment, SLURM's variables would be read as a multi-node job.
             plugins=[LightningEnvironment(), WholeCheckpoints()],
+            default_root_dir=os.devnull,  # under SLURM it would resume from any hpc_ckpt file in the current folder
             logger=False,
             enable_checkpointing=False,
             enable_progress_bar=False,
@@ -115,7 +116,7 @@ class Trainer(Settings):
 
 @contextmanager
 def _running_lightning() -> Iterator[None]:
-    """Hides advice that does not apply, and makes interruptions and a full GPU end as they should."""
+    """Hides advice that does not apply, and makes interruptions and a full memory end as they should."""
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.ERROR)
     handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
@@ -129,8 +130,10 @@ def _running_lightning() -> Iterator[None]:
         if isinstance(stop.__context__, KeyboardInterrupt):
             raise KeyboardInterrupt from None
         raise
-    except torch.OutOfMemoryError:
-        raise UserError("The GPU ran out of memory. Lower batch_size or image_size.") from None
+    except (RuntimeError, MemoryError) as error:
+        if isinstance(error, RuntimeError) and not re.search("out of memory|can't allocate memory", str(error)):
+            raise
+        raise UserError("Training ran out of memory. Lower batch_size or image_size.") from None
     finally:
         for number, handler in handlers.items():
             if signal.getsignal(number) is not handler:

@@ -4,8 +4,9 @@ from typing import Any
 
 from skinlab.errors import UserError
 
-_COMPARED = "choices.backbone", "choices.fusion", "choices.loss", "choices.preprocessing", "image_size", "seed"
-_SCORES = "val/balanced_accuracy", "val/auroc_macro", "val/mcc"
+COMPARED = "choices.backbone", "choices.fusion", "choices.loss", "choices.preprocessing", "image_size", "seed"
+SCORES = "val/balanced_accuracy", "val/auroc_macro", "val/mcc"
+CURVES = "train_loss", "val_loss", "val_balanced_accuracy", "val_auroc_macro", "lr"
 
 
 def dashboard(entity: str, project: str, group: str | None) -> Any:
@@ -16,15 +17,12 @@ def dashboard(entity: str, project: str, group: str | None) -> Any:
     except ImportError:
         raise UserError("The dashboard needs wandb-workspaces. Install skinlab's `dashboard` extra.") from None
 
-    axes = [*map(panels.Config, _COMPARED), panels.SummaryMetric(_SCORES[0])]
+    axes = [*map(panels.Config, COMPARED), panels.SummaryMetric(SCORES[0])]
     scores = [
         panels.ParallelCoordinatesPlot(columns=[panels.ParallelCoordinatesPlotColumn(axis) for axis in axes]),
-        *(panels.BarPlot(title=score, metrics=[score]) for score in _SCORES),
+        *(panels.BarPlot(title=score, metrics=[score]) for score in SCORES),
     ]
-    curves = [
-        panels.LinePlot(title=curve, x="epoch", y=[curve])
-        for curve in ("train_loss", "val_loss", "val_balanced_accuracy", "val_auroc_macro", "lr")
-    ]
+    curves = [panels.LinePlot(title=curve, x="epoch", y=[curve]) for curve in CURVES]
     return views.Workspace(
         entity=entity,
         project=project,
@@ -34,8 +32,8 @@ def dashboard(entity: str, project: str, group: str | None) -> Any:
             views.Section(name="Curves", panels=curves, is_open=True),
         ],
         runset_settings=views.RunsetSettings(
-            filters=[views.Metric("Group") == group] if group else [],
-            order=[views.Ordering(views.Summary(_SCORES[0]), ascending=False)],
+            filters=views.And(views.Metric("Group") == group) if group else "",
+            order=[views.Ordering(views.Summary(SCORES[0]), ascending=False)],
         ),
     )
 

@@ -1,7 +1,9 @@
 """`skinlab runs` and `skinlab cache`."""
 
+import re
 import shutil
 from datetime import datetime
+from importlib.resources import files
 from pathlib import Path
 
 from skinlab.errors import UserError
@@ -9,42 +11,52 @@ from skinlab.files import cache_folder
 from skinlab.reports.tables import rate
 from skinlab.runs import Run
 from skinlab.terminal import say, show_table
+from skinlab.workflows.failures import state_of
 
-# SKINLAB_CACHE may point at a folder that holds other things, which are never touched.
+SCORE_HEADER = "validation balanced accuracy", "validation AUROC"
+_DATA_SETS = "|".join(re.escape(Path(file.name).stem) for file in (files("skinlab.conf") / "data").iterdir())
+# SKINLAB_CACHE may point at a folder with the user's own `images`, so only entries named as ours are touched.
 _CACHE_PARTS = {
-    "images": "preprocessed images",
-    "downloads": "downloaded data sets",
-    "audit": "the audit's embeddings and matches",
-    "demo": "generated data",
+    "images": ("preprocessed images", r"[0-9a-f]{32}"),
+    "downloads": ("downloaded data sets", _DATA_SETS),
+    "audit": ("the audit's embeddings and matches", r"\w+-[0-9a-f]{12}\.sqlite.*"),
+    "demo": ("generated data", r"\d+-[0-9a-f]{8}"),
 }
 
 
+def validation_scores(run: Run) -> list[str]:
+    """And no test scores, so that nobody picks on test."""
+    scores = (run.metrics["val"] if run.finished else None) or {}
+    return [rate(scores.get("balanced_accuracy")), rate(scores.get("auroc_macro"))]
+
+
 def list_runs(output_dir: Path) -> None:
-    """Validation scores only, so that nobody picks on test."""
-    runs = Run.all_in(output_dir)
-    if not runs:
+    started = {run: (run.folder / "config.yaml").stat().st_mtime for run in Run.all_in(output_dir)}
+    if not started:
         raise UserError(f"There are no runs in {output_dir}. Pass the folder that was output_dir in training.")
-    rows = []
-    for run in runs:
-        validation = (run.metrics["val"] if run.finished else None) or {}
-        started = datetime.fromtimestamp((run.folder / "config.yaml").stat().st_mtime)
-        scores = rate(validation.get("balanced_accuracy")), rate(validation.get("auroc_macro"))
-        rows.append([run.folder.name, run.state, f"{started:%Y-%m-%d %H:%M}", *scores])
-    header = ["run", "state", "started", "validation balanced accuracy", "AUROC"]
-    show_table(header, sorted(rows, key=lambda row: row[2]), text_columns=3)
+    rows = (
+        [run.folder.name, state_of(run), f"{datetime.fromtimestamp(time):%Y-%m-%d %H:%M}", *validation_scores(run)]
+        for run, time in sorted(started.items(), key=lambda item: item[1])
+    )
+    show_table(["run", "state", "started", *SCORE_HEADER], rows, text_columns=3)
 
 
 def manage_cache(clear: list[str]) -> None:
-    root = cache_folder()
     if unknown := [name for name in clear if name not in _CACHE_PARTS]:
         raise UserError(f"The cache has no part {unknown[0]!r}. Choose from: {', '.join(_CACHE_PARTS)}.")
     for name in clear:
-        freed = _size(root / name)
-        shutil.rmtree(cache_folder(name))
-        say(f"Freed {freed} of {_CACHE_PARTS[name]}.")
-    say(f"The cache is in {root}. Free a part with --clear PART, while nothing is training.")
-    show_table(["part", "holds", "size"], [[name, text, _size(root / name)] for name, text in _CACHE_PARTS.items()], 2)
+        freed = _size(name)
+        for entry in _entries(name):
+            shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
+        say(f"Freed {freed} of {_CACHE_PARTS[name][0]}.")
+    say(f"The cache is in {cache_folder()}. Free a part with --clear PART, while nothing is training.")
+    show_table(["part", "holds", "size"], [[name, text, _size(name)] for name, (text, _) in _CACHE_PARTS.items()], 2)
 
 
-def _size(folder: Path) -> str:
-    return f"{sum(path.stat().st_size for path in folder.rglob('*') if path.is_file()) / 1e6:,.0f} MB"
+def _entries(part: str) -> list[Path]:
+    return [entry for entry in (cache_folder() / part).glob("*") if re.fullmatch(_CACHE_PARTS[part][1], entry.name)]
+
+
+def _size(part: str) -> str:
+    paths = [path for entry in _entries(part) for path in (entry, *entry.rglob("*")) if path.is_file()]
+    return f"{sum(path.stat().st_size for path in paths) / 1e6:,.1f} MB"

@@ -1,22 +1,33 @@
 """`skinlab train`: reads the command line, and runs one job or a sweep."""
 
 import argparse
+import os
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
 import hydra
 import yaml
-from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from skinlab.errors import UserError
-from skinlab.terminal import note
+from skinlab.terminal import complain, describe_error, note, say
 from skinlab.workflows.jobs import compose_jobs, search_path
-from skinlab.workflows.overrides import repaired
+from skinlab.workflows.overrides import key_of
+from skinlab.workflows.signals import obeying_signals
+
+_UNFOLLOWED = {
+    "hydra/sweeper": "List the values after -m, or use a W&B sweep",
+    "hydra.sweeper": "List the values after -m",
+    "hydra.mode": "Pass -m to sweep",
+    "hydra.run": "Set output_dir",
+    "hydra.job.chdir": "Set output_dir",
+}
 
 
+@obeying_signals()
 def launch(arguments: Sequence[str]) -> None:
     parser = argparse.ArgumentParser("skinlab train", add_help=False, allow_abbrev=False)
     parser.add_argument("overrides", nargs="*")
@@ -27,38 +38,53 @@ def launch(arguments: Sequence[str]) -> None:
     options, unknown = parser.parse_known_intermixed_args(arguments)
     if unknown:
         raise UserError(f"{unknown[0]} is not an option. Settings are written KEY=VALUE; --help lists them.")
+    _refuse_unfollowed(options.overrides, options.multirun)
     if options.config_dir:  # its classes lie in the current folder, which only `python -m` puts on the path
         sys.path.append(str(Path.cwd()))
     jobs = compose_jobs(options.overrides, options.multirun, options.config_dir)
-    overrides = [
-        *(repaired(text, options.multirun) for text in options.overrides),
-        *search_path(options.config_dir),
-    ]
+    for_hydra = [*jobs[0].overrides, *search_path(options.config_dir)]
     if options.help:
-        return _hydra_main([*jobs[0].overrides, *search_path(options.config_dir), "--help"], print)
+        return _hydra_main([*for_hydra, "--help"], print)
     if options.cfg:
         return print(yaml.safe_dump_all([job.config for job in jobs], sort_keys=False, allow_unicode=True), end="")
 
     # These import torch, which takes seconds.
     from skinlab.reports.terminal import show_cohort, show_scores
+    from skinlab.workflows.failures import recording_failure
     from skinlab.workflows.planning import plan_jobs
     from skinlab.workflows.sweep import sweep
     from skinlab.workflows.train import train
 
     plans = plan_jobs(jobs)
     if options.multirun:
-        return sweep(plans, lambda job: _hydra_main(["--multirun", *overrides], job))
+        return sweep(plans, partial(_launch_jobs, for_hydra))
     show_cohort(plans[0].cohort)
     if plans[0].run.state == "new" and (change := plans[0].change()):
         note(f"An earlier run has the same settings, but the {change} changed, so this is a new run.")
-    return show_scores(train(plans[0]))
+    with recording_failure(plans[0].run), obeying_signals():
+        return show_scores(train(plans[0]))
 
 
-def _hydra_main(arguments: list[str], job: Callable[[int], None]) -> None:
-    """Hands over to Hydra, whose launcher calls `job` with each job's number, here or in other processes."""
+def _refuse_unfollowed(overrides: Sequence[str], multirun: bool) -> None:
+    needing_sweep = {} if multirun else dict.fromkeys(["hydra/launcher", "hydra.launcher"], "Add -m")
+    for override in overrides:
+        for key, advice in (_UNFOLLOWED | needing_sweep).items():
+            if key_of(override).startswith(key):
+                raise UserError(f"{override} has no effect here. {advice}.")
 
-    def task(config: DictConfig) -> None:
-        job(HydraConfig.get().job.num)
 
-    with patch.object(sys, "argv", ["skinlab", *arguments]):
-        hydra.main("pkg://skinlab.conf", "train", version_base="1.3")(task)()
+def _launch_jobs(overrides: Sequence[str], job: Callable[[int], None], numbers: Sequence[int]) -> None:
+    """The jobs are already composed, so Hydra sweeps over their numbers alone."""
+    if any("submitit" in override for override in overrides):
+        say(f"Submitting {len(numbers)} job(s). Their logs are in .hydra/.submitit in the output folder.")
+    arguments = ["--multirun", *overrides, f"+job_number={','.join(map(str, numbers))}"]
+    try:
+        _hydra_main(arguments, lambda config: job(config.job_number))
+    except Exception as error:  # a job's own errors never get here; the summary follows
+        complain(f"The launcher stopped: {describe_error(error)}")
+
+
+def _hydra_main(arguments: list[str], task: Callable[[DictConfig], None]) -> None:
+    """Without HYDRA_FULL_ERROR, Hydra would print an error and exit."""
+    with patch.object(sys, "argv", ["skinlab", *arguments]), patch.dict(os.environ, HYDRA_FULL_ERROR="1"):
+        hydra.main("pkg://skinlab.conf", "train", version_base="1.3")(lambda config: task(config))()

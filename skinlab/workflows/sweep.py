@@ -1,43 +1,56 @@
 """Several jobs: all are checked first, and one that fails does not stop the others."""
 
 import gc
+import json
 import traceback
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from skinlab.building import targets
 from skinlab.errors import Problems, UserError
-from skinlab.reports.tables import rate
 from skinlab.reports.terminal import show_cohort
+from skinlab.runs import Run
+from skinlab.runs.identity import training_code
+from skinlab.runs.provenance import provenance
 from skinlab.terminal import complain, describe_error, note, say, show_table
+from skinlab.workflows.failures import failure_file, recording_failure, state_of
+from skinlab.workflows.housekeeping import SCORE_HEADER, validation_scores
 from skinlab.workflows.planning import Plan
+from skinlab.workflows.signals import is_told_to_stop, obeying_signals
 from skinlab.workflows.train import check, train
 
-Launcher = Callable[[Callable[[int], None]], None]
-"""Calls its argument with each job's number. Without one, the jobs run here, in order."""
+Launcher = Callable[[Callable[[int], None], Sequence[int]], None]
+"""Calls a function with each of the given job numbers, here or in other processes."""
 
 
-def sweep(plans: Sequence[Plan], launcher: Launcher | None = None) -> None:
+def _in_order(job: Callable[[int], None], numbers: Sequence[int]) -> None:
+    for number in numbers:
+        job(number)
+
+
+def sweep(plans: Sequence[Plan], launcher: Launcher = _in_order) -> None:
     _show_plan(plans)
-    problems = Problems()
+    _check_all(plans)
     for plan in plans:
-        with problems.collecting():
-            check(plan)
-    problems.raise_if_any()
-    if launcher:
-        launcher(partial(_attempt, plans))
-    else:
-        for number in range(len(plans)):
-            _attempt(plans, number)
-    show_table(["job", "run", "validation balanced accuracy"], map(_summary, plans), text_columns=2)
-    if failed := [plan.job.label for plan in plans if not plan.run.finished]:
-        raise UserError(
-            f"{len(failed)} of {len(plans)} jobs failed: {'; '.join(failed)}. The same command tries them again."
-        )
+        provenance(targets(plan.job.config))  # remembers the commits of the code that is loaded now
+    attempt = partial(_attempt, plans, [training_code(plan.job.config) for plan in plans])
+    to_train: dict[Run, int] = {}
+    for number, plan in enumerate(plans):
+        if plan.run.finished:
+            attempt(number)  # a logger may not have seen it yet
+        else:
+            to_train.setdefault(plan.run, number)
+    if to_train:
+        launcher(attempt, list(to_train.values()))
+    _summarise(plans)
 
 
 def _show_plan(plans: Sequence[Plan]) -> None:
     show_cohort(plans[0].cohort)
+    others = {text: plan.job.label for plan in reversed(plans) for text in plan.cohort.notes}
+    for text in [text for text in others if text not in plans[0].cohort.notes]:
+        note(f"{others[text]}: {text}")
     runs = {plan.run: plan for job in plans for plan in (*job.members, job)}
     states = Counter(run.state for run in runs)
     say(
@@ -45,25 +58,52 @@ def _show_plan(plans: Sequence[Plan]) -> None:
         f"{states['interrupted'] + states['running']} to continue, {states['new']} new.",
         "bold",
     )
-    show_table(["job", "state"], ([plan.job.label, plan.run.state] for plan in plans), text_columns=2)
+    show_table(["job", "state"], ([plan.job.label, state_of(plan.run)] for plan in plans), text_columns=2)
     for change, count in Counter(plan.change() for run, plan in runs.items() if run.state == "new").items():
         if change:
             note(f"The {change} changed, so {count} earlier run(s) cannot be reused and are trained anew.")
 
 
-def _attempt(plans: Sequence[Plan], number: int) -> None:
+def _check_all(plans: Sequence[Plan]) -> None:
+    """A check builds the model, so jobs that differ only in their seed share one."""
+    problems = Problems()
+    unfinished = [plan for plan in plans if not plan.run.finished]
+    for plan in {json.dumps(plan.job.config | {"seed": 0}): plan for plan in unfinished}.values():
+        with problems.collecting():
+            check(plan)
+    problems.raise_if_any()
+
+
+def _attempt(plans: Sequence[Plan], planned_code: Sequence[str], number: int) -> None:
     """Catches here, because Hydra would keep the exception, and with it the model, until the sweep ends."""
-    say(f"\nJob {number + 1} of {len(plans)}: {plans[number].job.label}", "bold")
+    plan = plans[number]
+    if not plan.run.finished:
+        gc.collect()  # the last job's model, which Lightning's objects hold in a cycle
+    say(f"\nJob {number + 1} of {len(plans)}: {plan.job.label}", "bold")
     try:
-        train(plans[number])
+        with recording_failure(plan.run), obeying_signals():
+            if training_code(plan.job.config) != planned_code[number]:  # only another process can see newer code
+                raise UserError("The training code was edited while this job waited. Start the sweep again.")
+            train(plan)
     except (UserError, OSError) as error:
         complain(f"Job {number + 1} failed: {describe_error(error)}")
-    except Exception:
+    except (Exception, SystemExit) as error:
+        if is_told_to_stop(error):
+            raise
         complain(f"Job {number + 1} failed:\n{traceback.format_exc()}")
-    gc.collect()
 
 
-def _summary(plan: Plan) -> list[str]:
-    """Validation scores only, so that nobody picks on test."""
-    score = rate((plan.run.metrics["val"] or {}).get("balanced_accuracy")) if plan.run.finished else "failed"
-    return [plan.job.label, plan.run.folder.name, score]
+def _summarise(plans: Sequence[Plan]) -> None:
+    rows = ([plan.job.label, plan.run.folder.name, *validation_scores(plan.run)] for plan in plans)
+    show_table(["job", "run", *SCORE_HEADER], rows, text_columns=2)
+    if failed := [f"\n  {plan.job.label}: {_cause(plan.run)}" for plan in plans if not plan.run.finished]:
+        raise UserError(
+            f"{len(failed)} of {len(plans)} jobs failed. The same command tries them again.{''.join(failed)}"
+        )
+    say(f"All jobs are finished. `skinlab compare` compares the runs in {plans[0].run.folder.parent}.", "bold")
+
+
+def _cause(run: Run) -> str:
+    if state_of(run) == "failed":
+        return failure_file(run).read_text(encoding="utf-8").splitlines()[0]
+    return "It is still running." if run.state == "running" else "Its output above, or in the launcher's log, says why."
