@@ -90,8 +90,8 @@ class DuplicateFinder:
 
     @staticmethod
     def _store(name: str, *code: str, identity: str = "") -> Store:
-        files = [Path(preprocessing.__file__).with_name("decode.py"), features.__file__, *code]
-        return Store.of(name, identity, *(source_digest(Path(file)) for file in files))
+        files = [Path(preprocessing.__file__).with_name("decode.py"), *map(Path, [features.__file__, *code])]
+        return Store.of(name, identity, *map(source_digest, files))
 
     def _extract(self) -> None:
         paths = self.files["path"].tolist()

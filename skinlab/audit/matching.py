@@ -114,11 +114,12 @@ def _overlaid_similarity(a: NDArray, b: NDArray, transform: NDArray) -> float:
 
 
 def _detail_similarity(a: NDArray, b: NDArray, covered: NDArray | bool = True) -> float:
-    """The median of local correlations, so a shared ruler, vignette or speck of dust counts for nothing."""
-    skin = covered & (np.minimum(a, b) > _BLACK)
+    """The median of local correlations, so a shared ruler, vignette or speck of dust counts for little."""
+    margin = np.ones((1 + min(a.shape) // 10,) * 2, np.uint8)  # the rim of a black surround is no skin either
+    skin = covered & (cv2.erode(np.minimum(a, b), margin) > _BLACK)
     if not skin.any():
         return 0.0
-    a, b = _detail(a), _detail(b)
+    a, b = _detail(a, skin), _detail(b, skin)
     ab, aa, bb = (cv2.blur(product, (15, 15))[skin] for product in (a * b, a * a, b * b))
     correlation = np.median(ab / np.sqrt((aa + 0.02) * (bb + 0.02))).item()
     chance = _chance(math.sqrt(a.size), math.sqrt(skin.sum()))
@@ -131,7 +132,9 @@ def _chance(picture_side: float, overlap_side: float) -> float:
     return min(0.96, max(float(tiny), 24 / overlap_side))
 
 
-def _detail(grey: NDArray) -> NDArray:
+def _detail(grey: NDArray, skin: NDArray) -> NDArray:
     """Finer than a lesion's outline and the lighting, and coarser than noise and JPEG's artefacts."""
     values = grey.astype(np.float32)
-    return cv2.GaussianBlur(values, (0, 0), 1) - cv2.GaussianBlur(values, (0, 0), 3)
+    detail = cv2.GaussianBlur(values, (0, 0), 1) - cv2.GaussianBlur(values, (0, 0), 3)
+    limit = np.median(abs(detail[skin])) + 0.1  # or one sharp edge would outweigh the skin around it
+    return detail.clip(-limit, limit)
