@@ -9,7 +9,7 @@ import pandas as pd
 SPLITS = "train", "val", "test"
 METADATA = "age", "sex", "site"
 COLUMNS = "image_id", "path", "label", "group", "split", *METADATA
-ID_COLUMNS = "patient", "lesion", "content"
+ID_COLUMNS = "patient", "lesion", "duplicate", "content"
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +17,7 @@ class Cohort:
     """A row per image, sorted by id. Missing text is empty, and a missing age is NaN.
 
     Besides `COLUMNS`, the table has `patient`, `lesion`, `content` (a digest of the file) and
-    `given_split` (the source's own). Splitting adds `split`.
+    `given_split` (the source's own), and may have `duplicate`, a key shared by known copies. Splitting adds `split`.
     """
 
     name: str

@@ -1,74 +1,122 @@
-"""Finds the label tables of a folder, tells their format by their headers, and joins them."""
+"""Finds the label tables of a folder, and tells their format by their headers."""
 
 import os
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-import pandas as pd
-
-from skinlab.data.formats import FORMATS, Format, Layout, position_of
-from skinlab.data.images import image_ids
+from skinlab.data.formats import FORMATS, ISIC_2020, OWN_TABLE, Format
+from skinlab.data.layouts import Layout
 from skinlab.data.own_table import Columns
-from skinlab.data.tables import TABLE_SUFFIXES, Header, possible_headers, read_columns
-from skinlab.data.vocabulary import isic_id, plain
-from skinlab.errors import Problems, UserError, some
+from skinlab.data.tables import TABLE_SUFFIXES, Header, possible_headers
+from skinlab.errors import UserError, some
 
-OWN_TABLE = Format("own table", Layout({}))
-_SPLIT_IN_NAME = re.compile(r"(?<![a-z])(train|val(?=id|[^a-z])|test)")
+_SPLIT_IN_NAME = re.compile(r"(?<![a-z])(train|val(?=id|[^a-z]|$)|test)")
+_SAMPLE_SUBMISSIONS = ["image_name", "target"], ["isic_id", "target"]
+Match = tuple[Format, Header]
 
 
-def list_files(root: Path) -> list[Path]:
+def list_files(root: Path) -> list[str]:
     """Everything under `root`, through links, less hidden files and skinlab's own output."""
-    files: list[Path] = []
+    files: list[str] = []
     visited = set()
     for folder, subfolders, names in os.walk(root, followlinks=True):
         real = os.path.realpath(folder)
-        if real in visited or {"cohort.csv", "dropped.csv"} <= set(names):
+        if real in visited or (visited and "cohort.csv" in names and "dropped.csv" in names):
             subfolders.clear()
             continue
         visited.add(real)
         subfolders[:] = sorted(name for name in subfolders if not name.startswith((".", "__MACOSX")))
-        files += [Path(folder, name) for name in sorted(names) if not name.startswith(".")]
+        files += [f"{folder}{os.sep}{name}" for name in sorted(names) if not name.startswith((".", "~$"))]
     return files
 
 
-def read_rows(
-    root: Path, files: Sequence[Path], table: Path | None, columns: Columns, extra: Sequence[str], problems: Problems
-) -> tuple[Format, pd.DataFrame]:
-    """A row of text per image: `image`, `image_id`, `label`, `where`, and what else the tables hold."""
-    headers: dict[Path, list[Header]] = {}
-    unreadable = {}
-    for path in files:
-        if path.suffix.lower() in TABLE_SUFFIXES and path.is_file():
-            try:
-                headers[path] = possible_headers(path)
-            except UserError as error:
-                unreadable[path] = str(error)
-    candidates = {table: possible_headers(table)} if table else headers
-    found = [match for rows in candidates.values() if (match := _recognise(rows, columns))]
-    if not found:
-        raise UserError(_no_table_message(table or root, candidates, list(unreadable.values()), files))
-    data_format = found[0][0]
-    if len(found) > 1 and not (data_format.one_table_per_split and all(f is data_format for f, _ in found)):
-        tables = some((f"{header.path.relative_to(root)} ({kind.name})" for kind, header in found), 8)
-        raise UserError(f"{root} holds several label tables: {tables}. Choose one with data.table=FILE.")
-    if data_format is OWN_TABLE:
-        return data_format, _with_ids(_with_extra(columns.read(found[0][1], problems), found[0][1], extra))
+def split_in_name(header: Header) -> str:
+    """A sheet's name is more telling than its file's."""
+    found = _SPLIT_IN_NAME.search(header.sheet.lower()) or _SPLIT_IN_NAME.search(header.path.name.lower())
+    return found[1] if found else ""
 
-    if data_format.one_table_per_split and not table:  # the unreadable one could be a whole split
-        problems.messages += [message for path, message in unreadable.items() if path.suffix.lower() == ".csv"]
-    rows = _with_ids(
-        pd.concat(
-            [_with_extra(_read_part(data_format, header), header, extra) for _, header in found], ignore_index=True
+
+@dataclass(frozen=True)
+class Tables:
+    """The possible headers of each table in a folder. A workbook's sheets count as tables."""
+
+    root: Path
+    headers: list[list[Header]]
+    unreadable: list[str]
+
+    @classmethod
+    def among(cls, root: Path, files: Sequence[str]) -> "Tables":
+        headers, unreadable = [], []
+        for file in files:
+            surely = file.lower().endswith(TABLE_SUFFIXES)
+            if (surely or file.lower().endswith(".txt") or "." not in file.rpartition(os.sep)[2]) and (
+                Path(file).is_file()
+            ):
+                try:
+                    headers += by_sheet(Path(file))
+                except UserError as error:
+                    unreadable += [str(error)] * surely
+        return cls(root, headers, unreadable)
+
+    def fitting(self, layout: Layout) -> list[Header]:
+        return [match for headers in self.headers if (match := next(filter(layout.matches, headers), None))]
+
+    def may_hold_labels(self, columns: Columns) -> bool:
+        """A licence or a readme does not keep the folders from being read as classes."""
+        return bool(self.unreadable) or any(
+            headers[0].path.suffix.lower() in TABLE_SUFFIXES or recognise(headers, columns) for headers in self.headers
         )
-    )
-    for layout in data_format.side_tables:
-        rows = _join(rows, layout, headers, problems)
-    return data_format, rows.drop(columns=columns.declined(), errors="ignore")
+
+    def with_labels(self, columns: Columns) -> tuple[Format, list[Header]]:
+        """One table, or one for each split."""
+        found = [match for headers in self.headers if (match := recognise(headers, columns))]
+        if not found:
+            raise UserError(self._none_found(columns))
+        found = [match for match in found if not any(_serves(match, other) for other in found)] or found
+        data_format, headers = found[0][0], [header for _, header in found]
+        splits = [split_in_name(header) or "train" * data_format.one_table_per_split for header in headers]
+        if len(found) > 1 and not (
+            all(kind is data_format for kind, _ in found)
+            and (data_format.one_table_per_split or data_format is OWN_TABLE)
+            and len(set(splits) - {""}) == len(found)
+        ):
+            tables = some((f"{self._named(header)} ({kind.name})" for kind, header in found), 8)
+            choice = "data.sheet=NAME" if len({header.path for header in headers}) == 1 else "data.table=FILE"
+            raise UserError(f"{self.root} holds several label tables: {tables}. Choose one with {choice}.")
+        return data_format, headers
+
+    def _named(self, header: Header) -> str:
+        return os.path.relpath(header.path.parent / header.place, self.root)
+
+    def _none_found(self, columns: Columns) -> str:
+        widest = [max(headers, key=lambda header: len(header.cells)) for headers in self.headers]
+        seen = [f"{header.place} starts with: {some(header.cells, 12)}." for header in widest]
+        wanted = [columns.named().get(role, role) for role in ("image", "label")]
+        return "\n".join(
+            [
+                f"No label table was found in {self.root}. skinlab reads the public sets' tables, and any CSV or "
+                f"Excel table with the columns {wanted[0]!r} and {wanted[1]!r}. If yours are called otherwise, run "
+                "`skinlab init SHEET`, or pass data.columns.image=NAME data.columns.label=NAME. If each class has "
+                "its own folder, pass data.table=none.",
+                *(self.unreadable[:5] + seen[:5]),
+            ]
+        )
 
 
-def _recognise(headers: list[Header], columns: Columns) -> tuple[Format, Header] | None:
+def by_sheet(path: Path, sheet: str | None = None) -> list[list[Header]]:
+    sheets: dict[str, list[Header]] = {}
+    for header in possible_headers(path):
+        sheets.setdefault(header.sheet, []).append(header)
+    if sheet is None:
+        return list(sheets.values())
+    if sheet not in sheets:
+        raise UserError(f"{path} has no sheet {sheet!r} with a table. Its sheets: {some(filter(None, sheets), 20)}.")
+    return [sheets[sheet]]
+
+
+def recognise(headers: list[Header], columns: Columns) -> Match | None:
     """Naming a column makes a table the user's own, whatever it resembles."""
     formats = () if columns.named() else FORMATS
     for header in headers:
@@ -80,52 +128,11 @@ def _recognise(headers: list[Header], columns: Columns) -> tuple[Format, Header]
     return None
 
 
-def _read_part(data_format: Format, header: Header) -> pd.DataFrame:
-    rows = data_format.layout.read(header)
-    split = _SPLIT_IN_NAME.search(header.path.name.lower())
-    return rows.assign(split=split[1] if split else "") if data_format.one_table_per_split else rows
-
-
-def _with_extra(rows: pd.DataFrame, header: Header, extra: Sequence[str]) -> pd.DataFrame:
-    positions = {f"extra {name}": position_of(plain(name), header) for name in extra if plain(name) in header.names}
-    return rows.assign(**read_columns(header, positions)) if positions else rows
-
-
-def _with_ids(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.assign(image_id=image_ids(rows["image"]))
-
-
-def _keys(ids: pd.Series) -> pd.Series:
-    return ids.map(lambda name: isic_id(name) or name.casefold())
-
-
-def _join(rows: pd.DataFrame, layout: Layout, headers: dict[Path, list[Header]], problems: Problems) -> pd.DataFrame:
-    matches = [next(filter(layout.matches, candidates), None) for candidates in headers.values()]
-    if not any(matches):
-        return rows
-    side = pd.concat([layout.read(header) for header in matches if header], ignore_index=True)
-    side = side.assign(image=_keys(image_ids(side["image"]))).fillna("")
-    side = side.drop_duplicates([name for name in side if name != "where"])
-    repeated = side["image"].duplicated()
-    if repeated.any():
-        problems.add(f"Rows disagree about the same image: {some(side['where'][repeated], 3, '; ')}. Keep one.")
-    joined = side[~repeated].set_index("image").reindex(_keys(rows["image_id"])).fillna("")
-    joined.index = rows.index
-    places = {f"where_{name}": joined["where"] for name in joined if name != "where"}
-    return rows.assign(**joined.drop(columns="where"), **places)
-
-
-def _no_table_message(
-    place: Path, candidates: dict[Path, list[Header]], unreadable: list[str], files: Sequence[Path]
-) -> str:
-    widest = [max(headers, key=lambda header: len(header.cells)) for headers in candidates.values() if headers]
-    seen = [f"{header.path.name} starts with: {some(header.cells, 12)}." for header in widest]
-    sheets = [f"Save {path.name} as 'CSV UTF-8'." for path in files if path.suffix.lower() in (".xlsx", ".xls")]
-    return "\n".join(
-        [
-            f"No label table was found in {place}. skinlab reads {', '.join(kind.name for kind in FORMATS)}, and "
-            "any CSV file with an `image` and a `label` column. If yours are called otherwise, pass "
-            "data.columns.image=NAME data.columns.label=NAME.",
-            *(seen[:5] + unreadable[:5] + sheets[:5]),
-        ]
-    )
+def _serves(match: Match, other: Match) -> bool:
+    """Whether a table with labels only accompanies another: a side table, a template, or an older edition."""
+    (kind, header), (other_kind, other_header) = match, other
+    if kind is other_kind:
+        return kind is ISIC_2020 and "lesion_id" in set(other_header.names) - set(header.names)
+    if kind is OWN_TABLE:
+        return list(filter(None, header.names)) in _SAMPLE_SUBMISSIONS
+    return any(layout.matches(header) for layout in other_kind.side_tables)

@@ -1,12 +1,9 @@
-"""From table rows to files that are known to decode."""
+"""Images' ids, and the check that their files decode."""
 
-import filecmp
 import os
 import re
 import sqlite3
-import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -15,51 +12,36 @@ from typing import TypeVar
 import joblib
 import pandas as pd
 
+from skinlab.data.vocabulary import isic_id
 from skinlab.errors import UserError
 from skinlab.files import cache_folder, digest
 from skinlab.preprocessing import UnreadableImage, decode
 from skinlab.preprocessing.decode import IMAGE_SUFFIXES
 from skinlab.terminal import progress
 
-_SUFFIX = re.compile(f"({'|'.join(map(re.escape, sorted(IMAGE_SUFFIXES)))})$", re.IGNORECASE)
+_SUFFIXES = tuple(sorted(IMAGE_SUFFIXES))
+_ENDING = re.compile(rf"({'|'.join(map(re.escape, _SUFFIXES))}|\.dcm)$", re.IGNORECASE)
 _CHUNK = 256
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+def is_image(file: str) -> bool:
+    return file.lower().endswith(_SUFFIXES)
+
+
+def without_ending(name: str) -> str:
+    return _ENDING.sub("", name) if "." in name[-5:] else name
+
+
 def image_ids(names: pd.Series) -> pd.Series:
-    return names.str.replace("\\", "/").str.removeprefix("./").str.replace(_SUFFIX, "", regex=True)
+    ids = [without_ending(name.replace("\\", "/").removeprefix("./")) for name in names.to_numpy()]
+    return pd.Series(ids, names.index, dtype=str)
 
 
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text).casefold().replace("\\", "/")
-
-
-class ImageFinder:
-    """Matches a name such as `IMG_1`, `img_1.JPG` or `patient 7/IMG_1.jpg` to files at any depth."""
-
-    def __init__(self, root: Path, files: Iterable[Path]) -> None:
-        self.root = root
-        self.by_stem: dict[str, list[str]] = defaultdict(list)
-        for path in files:
-            if path.suffix.lower() in IMAGE_SUFFIXES:
-                self.by_stem[_folded(path.stem)].append(str(path))
-
-    def find(self, name: str) -> list[str]:
-        """One file, none, or several whose contents differ."""
-        wanted = _folded(name).removeprefix("./")
-        stem = _SUFFIX.sub("", wanted)
-        found = self.by_stem.get(stem.rpartition("/")[2], [])
-        if "/" in stem:
-            exact = self.root / name.replace("\\", "/")
-            if os.path.isfile(exact):  # noqa: PTH113 - unlike Path.is_file, it accepts any text
-                return [str(exact)]
-            found = [path for path in found if _SUFFIX.sub("", _folded(path)).endswith(f"/{stem}")]
-        if len(found) > 1:
-            found = [path for path in found if _folded(path).endswith(wanted)] or found
-            if all(filecmp.cmp(found[0], other, shallow=False) for other in found[1:]):
-                return found[:1]
-        return found
+def image_keys(ids: pd.Series) -> pd.Series:
+    """Equal for the ids of one image in different tables."""
+    return pd.Series([isic_id(name) or name.casefold() for name in ids.to_numpy()], ids.index, dtype=str)
 
 
 def on_all_cores(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:

@@ -2,17 +2,20 @@
 
 import re
 import shlex
+from collections.abc import Sequence
 
 import pandas as pd
 
-from skinlab.data.formats import position_of
+from skinlab.data.layouts import extra_positions
 from skinlab.data.tables import Header, read_columns
-from skinlab.data.vocabulary import plain
+from skinlab.data.vocabulary import plain, squeezed
 from skinlab.errors import Problems
 from skinlab.settings import Settings
 
-_USUAL_NAMES = {
-    "image": "path image_path filepath file_path filename file_name file image image_id image_name img img_id isic_id",
+USUAL_NAMES = {
+    "image": "path image_path filepath file_path filename file_name file image image_id image_name "
+    "image_file img img_id isic_id",
+    "folder": "folder directory",
     "label": "label diagnosis dx class target category",
     "patient": "patient patient_id",
     "lesion": "lesion lesion_id",
@@ -22,12 +25,10 @@ _USUAL_NAMES = {
     "site": "site localization localisation body_site anatom_site anatom_site_general",
 }
 _ID = r"(id|nr|no|num|number|nummer|code|name|key|ref|identifier|uid|hash)"
-_LIKELY_IDS = {
-    "patient": re.compile(
-        rf"(pat|pt|subj|subject|person|participant|case|individual|proband|fall|group){_ID}?|pid|mrn{_ID}?"
-        rf"|{_ID}(pat|subject|person|case)|.*pa[tcz]ient(e|en)?{_ID}?|(hospital|nhs|record|medicalrecord){_ID}"
-    ),
-    "lesion": re.compile(rf"(les|lesion|laesion|läsion|mole){_ID}?|{_ID}lesion"),
+LIKELY_IDS = {
+    "patient": rf"(pat|pt|subj|subject|person|participant|case|individual|proband|fall|group){_ID}?|pid|mrn{_ID}?"
+    rf"|{_ID}(pat|subject|person|case)|.*pa[tcz]ient(e|en)?{_ID}?|(hospital|nhs|record|medicalrecord){_ID}",
+    "lesion": rf"(les|lesion|lesión|lésion|laesion|läsion|mole)s?{_ID}?|{_ID}lesion",
 }
 
 
@@ -35,6 +36,7 @@ class Columns(Settings):
     """For each role: a column's name, `auto` for the usual names, or None if the table has no such column."""
 
     image: str = "auto"
+    folder: str | None = "auto"
     label: str = "auto"
     patient: str | None = "auto"
     lesion: str | None = "auto"
@@ -49,46 +51,53 @@ class Columns(Settings):
     def declined(self) -> list[str]:
         return [role for role, name in self if name is None or name.lower() == "none"]
 
-    def _candidates(self, role: str, header: Header) -> list[str]:
+    def candidates(self, role: str, header: Header) -> list[str]:
         if role in self.declined():
             return []
         named = {role: plain(name) for role, name in self.named().items()}
         if role in named:
             return [named[role]] if named[role] in header.names else []
-        return [name for name in _USUAL_NAMES[role].split() if name in header.names and name not in named.values()]
+        free = {squeezed(name): name for name in header.names if name not in named.values()}
+        usual = dict.fromkeys(map(squeezed, USUAL_NAMES[role].split()))
+        return [free[name] for name in usual if name in free]
 
     def matches(self, header: Header) -> bool:
-        return bool(self._candidates("image", header) and self._candidates("label", header))
+        is_prediction = "predicted" in header.names and any(name.startswith("p_") for name in header.names)
+        return bool(self.candidates("image", header) and self.candidates("label", header)) and not is_prediction
 
-    def read(self, header: Header, problems: Problems) -> pd.DataFrame:
+    def read(self, header: Header, extra: Sequence[str], problems: Problems) -> pd.DataFrame:
         positions = {}
-        for role in _USUAL_NAMES:
-            names = self._candidates(role, header)
+        for role in USUAL_NAMES:
+            names = self.candidates(role, header)
             # An id and a path lead to the same image, so the first will do. Other columns may disagree.
             if len(names) > 1 and role != "image" and names[0] != role:
                 problems.add(
-                    f"{header.path.name} has several columns that could be the {role}: {', '.join(names)}. "
+                    f"{header.place} has several columns that could be the {role}: {', '.join(names)}. "
                     f"Choose one, as in data.columns.{role}={names[0]}."
                 )
             if names:
-                positions[role] = position_of(names[0], header)
+                positions[role] = header.position(names[0])
             elif role in self.named():
                 problems.add(
-                    f"data.columns.{role}={self.named()[role]} names no column of {header.path.name}. "
+                    f"data.columns.{role}={self.named()[role]} names no column of {header.place}. "
                     f"It has: {', '.join(filter(None, header.cells))}."
                 )
         self._refuse_unnamed_ids(header, positions, problems)
-        return read_columns(header, positions)
+        rows = read_columns(header, positions | extra_positions(header, extra))
+        if "folder" in rows:
+            bare = (rows["folder"] != "") & (rows["image"] != "") & ~rows["image"].str.contains(r"[/\\]")
+            rows["image"] = rows["image"].mask(bare, rows["folder"].str.rstrip("/\\") + "/" + rows["image"])
+        return rows
 
     def _refuse_unnamed_ids(self, header: Header, positions: dict[str, int], problems: Problems) -> None:
         unused = [cell for position, cell in enumerate(header.cells) if position not in positions.values()]
-        for role, pattern in _LIKELY_IDS.items():
+        for role, pattern in LIKELY_IDS.items():
             if getattr(self, role) != "auto" or positions.keys() & {"patient", role}:
                 continue
             for cell in unused:
-                if pattern.fullmatch(re.sub(r"[\W_]", "", cell.casefold())):
+                if re.fullmatch(pattern, squeezed(cell)):
                     problems.add(
-                        f"Column {cell!r} of {header.path.name} looks like a {role} id. Ignoring it could put one "
+                        f"Column {cell!r} of {header.place} looks like a {role} id. Ignoring it could put one "
                         f"{role} in both training and test. Pass {shlex.quote(f'data.columns.{role}={cell}')}, or "
                         f"data.columns.{role}=none if the table has no {role} ids."
                     )

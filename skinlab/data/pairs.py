@@ -5,9 +5,9 @@ from pathlib import Path
 import pandas as pd
 
 from skinlab.data.cohort import Cohort
-from skinlab.data.formats import Layout
 from skinlab.data.groups import linked, smallest
 from skinlab.data.images import image_ids
+from skinlab.data.layouts import Layout
 from skinlab.data.tables import possible_headers
 from skinlab.data.vocabulary import isic_id
 from skinlab.errors import UserError, some

@@ -6,12 +6,15 @@ from collections.abc import Callable, Mapping
 import pandas as pd
 
 from skinlab.data.formats import Format
+from skinlab.data.labels import DIAGNOSES
 from skinlab.data.vocabulary import (
     MISSING,
     SEX_SPELLINGS,
     SITE_SPELLINGS,
     SPLIT_SPELLINGS,
     WHOLE_NUMBER,
+    each,
+    first_filled,
     plain,
     spelling,
 )
@@ -24,20 +27,26 @@ MAX_AGE = 120
 class Synonyms(Settings):
     """The user's spellings, each with the value that it stands for. An empty value means missing."""
 
-    label: dict[str, str] = {}
-    sex: dict[str, str] = {}
-    site: dict[str, str] = {}
-    split: dict[str, str] = {}
+    label: dict[str, str | None] = {}
+    sex: dict[str, str | None] = {}
+    site: dict[str, str | None] = {}
+    split: dict[str, str | None] = {}
+
+    def of(self, role: str) -> Callable[[str], str]:
+        renamed = {spelling(word): value or "" for word, value in getattr(self, role, {}).items()}
+        return lambda cell: renamed.get(spelling(cell), cell)
 
 
 def standardise(rows: pd.DataFrame, data_format: Format, synonyms: Synonyms, problems: Problems) -> pd.DataFrame:
-    absent = [role for role in ("patient", "lesion", "split", "age", "sex", "site") if role not in rows]
-    rows = rows.assign(**dict.fromkeys(absent, "")).fillna("")
+    """Besides the cohort's columns, the result has each row's `finest` class and its `diagnosis` as written."""
+    roles = "patient", "lesion", "split", "official_split", "age", "sex", "site", "finest", "diagnosis"
+    rows = rows.assign(**{role: "" for role in roles if role not in rows})
+    rows["split"] = rows["split" if (rows["split"] != "").any() else "official_split"]
 
     def convert(role: str, meaning: Callable[[str], object], fix: str) -> pd.Series:
         """`meaning` sees each distinct cell once, and answers None for one that it does not know."""
-        renamed = {spelling(word): value for word, value in getattr(synonyms, role, {}).items()}
-        meanings = {cell: meaning(renamed.get(spelling(cell), cell)) for cell in rows[role].unique()}
+        renamed = synonyms.of(role)
+        meanings = {cell: meaning(renamed(cell)) for cell in rows[role].unique()}
         unknown = rows[rows[role].isin([cell for cell, value in meanings.items() if value is None])]
         if len(unknown):
             first = unknown.drop_duplicates(role)
@@ -53,20 +62,26 @@ def standardise(rows: pd.DataFrame, data_format: Format, synonyms: Synonyms, pro
             f"Known: {', '.join(sorted(set(spellings.values())))}. Correct the table, "
             f"or add +data.synonyms.{role}.WORD=MEANING{ignore}."
         )
-        return convert(role, lambda cell: known.get(spelling(cell)), fix).fillna("?").astype(str)
+        word = site_spelling if role == "site" else spelling
+        return convert(role, lambda cell: known.get(word(cell)), fix).fillna("?").astype(str)
 
     age_fix = f"An age is one number from 0 to {MAX_AGE}. Correct or empty it, or pass data.columns.age=none."
+    if data_format.labels:
+        label = one_of("label", data_format.labels)
+    else:
+        label = own_labels(each(rows["label"], synonyms.of("label")))
+    diagnosed = each(rows["diagnosis"], lambda cell: DIAGNOSES.get(plain(cell), ""))
     return pd.DataFrame(
         {
             "image_id": rows["image_id"],
-            "label": one_of("label", data_format.labels)
-            if data_format.labels
-            else _own_labels(rows["label"], synonyms.label),
+            "label": label,
+            "finest": first_filled(rows["finest"], diagnosed, label),
+            "diagnosis": rows["diagnosis"],
             "age": convert("age", _age, age_fix).astype(float),
             "sex": one_of("sex", SEX_SPELLINGS),
             "site": one_of("site", SITE_SPELLINGS),
-            "patient": _one_spelling(rows["patient"]),
-            "lesion": _one_spelling(rows["lesion"]),
+            "patient": one_spelling(rows["patient"]),
+            "lesion": one_spelling(rows["lesion"]),
             "given_split": one_of("split", SPLIT_SPELLINGS),
             "image": rows["image"],
             "where": rows["where"],
@@ -74,11 +89,8 @@ def standardise(rows: pd.DataFrame, data_format: Format, synonyms: Synonyms, pro
     )
 
 
-def input_values(cells: pd.Series) -> pd.Series:
-    """Floats if every cell is a number or missing, and otherwise text."""
-    text = _one_spelling(cells)
-    numbers = pd.to_numeric(text.str.replace(",", "."), errors="coerce").astype(float)
-    return numbers if (numbers.notna() | (text == "")).all() else text
+def site_spelling(cell: str) -> str:
+    return re.sub(r"^(left|right)_|,?_\(?(left|right)\)?$", "", spelling(cell))
 
 
 def _age(cell: str) -> float | None:
@@ -89,14 +101,11 @@ def _age(cell: str) -> float | None:
     return age if age is not None and age <= MAX_AGE else None
 
 
-def _own_labels(cells: pd.Series, synonyms: Mapping[str, str]) -> pd.Series:
-    renamed = {spelling(word): value for word, value in synonyms.items()}
-    labels = cells.map({cell: renamed.get(spelling(cell), cell) for cell in cells.unique()})
-    # `unknown` and `none` can be real classes.
-    return _one_spelling(labels, missing=MISSING - {"unknown", "unk", "none"})
+def own_labels(cells: pd.Series) -> pd.Series:
+    return one_spelling(cells, missing=MISSING - {"unknown", "unk", "none"})  # these can be real classes
 
 
-def _one_spelling(cells: pd.Series, missing: frozenset[str] = MISSING) -> pd.Series:
+def one_spelling(cells: pd.Series, missing: frozenset[str] = MISSING) -> pd.Series:
     """Cells that differ only in case, spacing or a trailing `.0` all take their commonest form."""
     forms = {"": ""}
     chosen = {}

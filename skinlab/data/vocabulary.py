@@ -2,14 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 
-MALIGNANT = frozenset(
-    {"melanoma", "basal_cell_carcinoma", "squamous_cell_carcinoma", "actinic_keratosis", "akiec", "malignant"}
-)
-BENIGN = frozenset(
-    {"nevus", "benign_keratosis", "seborrheic_keratosis", "solar_lentigo", "dermatofibroma"}
-    | {"vascular_lesion", "benign"}
-)
+import pandas as pd
+
 SEXES = "female", "male"
 PAPER_SITES = (
     "anterior torso",
@@ -31,6 +27,11 @@ def plain(text: str) -> str:
     return re.sub(r"[\s_/-]+", "_", unicodedata.normalize("NFC", text).casefold()).strip("_")
 
 
+def squeezed(text: str) -> str:
+    """Letters and digits alone, for names that people make up: `Age (years)` and `AgeYears` are the same."""
+    return re.sub(r"[\W_]", "", plain(text))
+
+
 def spelling(text: str) -> str:
     return plain(WHOLE_NUMBER.sub(r"\1", text))
 
@@ -41,36 +42,39 @@ def isic_id(image_id: str) -> str:
     return match[1].upper() if match else ""
 
 
-def _spellings(**meanings: str) -> dict[str, str]:
+def each(cells: pd.Series, convert: Callable[[str], str]) -> pd.Series:
+    """Converts each distinct cell once."""
+    return cells.map({cell: convert(cell) for cell in cells.unique()}).astype(str)
+
+
+def first_filled(first: pd.Series, *others: pd.Series) -> pd.Series:
+    for other in others:
+        first = first.where(first != "", other)
+    return first
+
+
+def text_where(rows: pd.Series, text: str) -> pd.Series:
+    return rows.map({True: text, False: ""}).astype(str)
+
+
+def spellings(**meanings: str) -> dict[str, str]:
+    """From each meaning's words, which spaces set apart, to that meaning."""
     return {plain(word): meaning for meaning, words in meanings.items() for word in [meaning, *words.split()]}
 
 
-MISSING = frozenset({"", "unknown", "unk", "na", "n_a", "#n_a", "nan", "none", "null", "?", "missing"})
-CLASS_SPELLINGS = _spellings(
-    actinic_keratosis="ak ack",
-    akiec="",
-    basal_cell_carcinoma="bcc",
-    benign_keratosis="bkl pigmented_benign_keratosis",
-    dermatofibroma="df",
-    melanoma="mel",
-    nevus="nv nev naevus",
-    seborrheic_keratosis="sek seborrhoeic_keratosis",
-    solar_lentigo="",
-    squamous_cell_carcinoma="scc",
-    vascular_lesion="vasc",
-)
-SEX_SPELLINGS = _spellings(female="f woman", male="m man")
-SPLIT_SPELLINGS = _spellings(train="training", val="valid validation dev", test="testing")
-SITE_SPELLINGS = _spellings(
+MISSING = frozenset({"", "unknown", "unk", "na", "n_a", "#n_a", "nan", "none", "null", "?", "missing", "n.a."})
+SEX_SPELLINGS = spellings(female="f woman w weiblich", male="m man männlich")
+SPLIT_SPELLINGS = spellings(train="training", val="valid validation dev", test="testing")
+SITE_SPELLINGS = spellings(
     **{
-        "anterior torso": "chest abdomen anterior_trunk",
-        "head/neck": "head face neck scalp ear nose lip head_neck_face head_and_neck",
+        "anterior torso": "chest abdomen breast anterior_trunk",
+        "head/neck": "head face neck scalp ear nose lip cheek forehead head_neck_face head_and_neck",
         "lateral torso": "flank lateral_trunk",
-        "lower extremity": "leg thigh foot buttocks lower_limb lower_limbs",
+        "lower extremity": "leg lower_leg thigh knee calf ankle foot buttock buttocks lower_limb lower_limbs",
         "oral/genital": "oral genital genital_areas anogenital_region",
         "palms/soles": "acral palm palms sole soles",
-        "posterior torso": "back posterior_trunk",
-        "upper extremity": "arm forearm hand upper_limb upper_limbs",
+        "posterior torso": "back upper_back lower_back posterior_trunk",
+        "upper extremity": "arm upper_arm shoulder elbow forearm wrist hand upper_limb upper_limbs",
         "torso": "trunk",
     }
 )

@@ -13,6 +13,7 @@ from skinlab.preprocessing.pixels import Rgb
 
 MAX_PIXELS = 80_000_000
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp"})
+DICOM_ADVICE = "skinlab does not read DICOM. Use the data set's JPEG release (ISIC 2020 has one), or export as JPEG"
 _FORMATS = "JPEG", "PNG", "TIFF", "BMP", "WEBP"
 
 # Such images get our own error, at a lower limit.
@@ -38,9 +39,15 @@ def decode(source: Path | str | bytes, short_side: float = math.inf, long_side: 
     except Image.DecompressionBombError:
         raise UnreadableImage(f"larger than the limit of {MAX_PIXELS // 10**6} megapixels") from None
     except UnidentifiedImageError:
-        raise UnreadableImage("not a JPEG, PNG, TIFF, BMP or WebP image") from None
+        reason = DICOM_ADVICE if _is_dicom(source) else "not a JPEG, PNG, TIFF, BMP or WebP image"
+        raise UnreadableImage(reason) from None
     except (OSError, SyntaxError, ValueError) as error:
         raise UnreadableImage(str(error)) from None
+
+
+def _is_dicom(source: Path | str | bytes) -> bool:
+    with io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file:
+        return file.read(132)[128:] == b"DICM"
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:

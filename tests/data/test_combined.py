@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skinlab.data import CombinedData, ExternalSplit, GroupedSplit, OfficialSplit, Source
-from skinlab.data.vocabulary import MALIGNANT
+from skinlab.data.labels import is_malignant
 from skinlab.errors import UserError
 from tests.data.cohorts import cohort_of, ids, leaks, patients, planned
 from tests.helpers import only_run, tiny, write_data_set, write_image
@@ -19,7 +19,7 @@ class Ready(Source):
     cohort: Any
 
     def read(self, needs_metadata=False):
-        return replace(self.cohort, malignant=MALIGNANT & set(self.cohort.classes))
+        return replace(self.cohort, malignant=frozenset(filter(is_malignant, self.cohort.classes)))
 
 
 def combined(*cohorts, **settings):
