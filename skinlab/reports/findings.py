@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from skinlab.evaluation.assessment import Row
+from skinlab.evaluation.assessment import HEADLINES, Row
 from skinlab.evaluation.bootstrap import Estimate
-from skinlab.reports.tables import RATE_NAMES, Table, rate
+from skinlab.reports.tables import RATE_NAMES, SPLIT_NAMES, Table, rate
 
 TITLES = RATE_NAMES | {
     "balanced_accuracy": "Balanced accuracy",
@@ -17,6 +17,9 @@ TITLES = RATE_NAMES | {
     "f1_macro": "F1, macro",
     "mcc": "MCC",
     "malignant_auroc": "Malignant AUROC",
+    "train": "Training",
+    "val": "Validation",
+    "auroc_difference": "AUROC difference",
     "ece": "ECE",
     "unit": "Scored per",
     "aim": "Aim on validation",
@@ -43,6 +46,9 @@ class Cell(str):
 
 
 def title(key: str) -> str:
+    split, _, score = key.partition("_")
+    if split in ("val", "test") and score in HEADLINES:
+        return f"{title(score)} on {SPLIT_NAMES[split]}"
     return TITLES.get(key) or key.replace("_", " ").capitalize()
 
 

@@ -1,19 +1,23 @@
 """Figures. Each function returns a matplotlib `Figure`, drawn without pyplot's global state."""
 
 import io
+import textwrap
 import warnings
-from collections.abc import Mapping
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 import matplotlib
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
 from sklearn.metrics import auc, roc_curve
 
 from skinlab.evaluation import Predictions
+from skinlab.evaluation.bootstrap import Estimate
 from skinlab.evaluation.calibration import Reliability
 
 MOST_CLASSES_DRAWN = 30
@@ -94,32 +98,85 @@ def confusion_matrix(predictions: Predictions) -> Figure:
     return figure
 
 
-@styled
-def roc_curves(curves: Mapping[str, tuple[Predictions, str]]) -> Figure:
-    """For each name, the curve of one class against the rest."""
+def _finish_square(axes: Axes, legend_below: bool, legend_title: str | None = None, **labels: str) -> None:
+    """Adds the legend, and the diagonal that the curves are read against."""
+    place: dict[str, Any] = (
+        {"loc": "upper left", "bbox_to_anchor": (-0.12, -0.15)} if legend_below else {"loc": "lower right"}
+    )
+    if axes.lines:
+        axes.legend(title=legend_title, fontsize=8.5, **place)
+    axes.plot([0, 1], [0, 1], color="#bbbbbb", linestyle=":", linewidth=1)
+    axes.set(aspect="equal", **labels)
+
+
+def _roc(curves: Mapping[str, tuple[NDArray, NDArray]], of_models: bool, **labels: str) -> Figure:
     figure = Figure((4.2, 4.2))
     axes = figure.subplots()
-    for name, (predictions, positive) in curves.items():
-        is_positive = predictions.table["label"] == positive
+    for name, (is_positive, probability) in curves.items():
         if is_positive.any() and not is_positive.all():
-            false_rate, true_rate, _ = roc_curve(is_positive, predictions.table[f"p_{positive}"])
-            axes.plot(false_rate, true_rate, label=f"{short(name, 40)} ({auc(false_rate, true_rate):.3f})")
-    if axes.lines:
-        axes.legend(title="AUROC", loc="lower right", fontsize=8.5)
-    axes.plot([0, 1], [0, 1], color="#bbbbbb", linestyle=":", linewidth=1)
-    axes.set(xlabel="1 - specificity", ylabel="sensitivity", aspect="equal")
+            false_rate, true_rate, _ = roc_curve(is_positive, probability)
+            label = _model_name(name) if of_models else f"{short(name, 40)} ({auc(false_rate, true_rate):.3f})"
+            axes.plot(false_rate, true_rate, label=label)
+    _finish_square(
+        axes, of_models, None if of_models else "AUROC", xlabel="1 - specificity", ylabel="sensitivity", **labels
+    )
     return figure
 
 
 @styled
-def reliability_diagram(curves: Mapping[str, Reliability]) -> Figure:
+def roc_curves(curves: Mapping[str, tuple[Predictions, str]]) -> Figure:
+    """For each name, the curve of one class against the rest."""
+    columns = {
+        name: ((run.table["label"] == positive).to_numpy(), run.table[f"p_{positive}"].to_numpy())
+        for name, (run, positive) in curves.items()
+    }
+    return _roc(columns, of_models=False)
+
+
+@styled
+def roc_of_models(curves: Mapping[str, tuple[NDArray, NDArray]], target: str) -> Figure:
+    """For each model, which cases are positive, and its probabilities for that."""
+    return _roc(curves, of_models=True, title=f"{short(target)} against the rest")
+
+
+def _model_name(name: str) -> str:
+    """In full, since the end may be all that differs. A legend would hide one that starts with an underscore."""
+    return textwrap.fill(name, 60).replace("_", " _", name.startswith("_"))
+
+
+@styled
+def reliability_diagram(curves: Mapping[str, Reliability], legend_below: bool = False) -> Figure:
     """A dot's area shows the share of the images in its bin."""
     figure = Figure((4.2, 4.2))
     axes = figure.subplots()
     for name, (confidence, accuracy, images) in curves.items():
-        (line,) = axes.plot(confidence, accuracy, linewidth=1, label=short(name, 40))
+        (line,) = axes.plot(confidence, accuracy, linewidth=1, label=_model_name(name))
         axes.scatter(confidence, accuracy, 4 + 300 * images / images.sum(), color=line.get_color(), alpha=0.7, lw=0)
-    axes.legend(loc="lower right", fontsize=8.5)
-    axes.plot([0, 1], [0, 1], color="#bbbbbb", linestyle=":", linewidth=1)
-    axes.set(xlabel="confidence in the predicted class", ylabel="share that is right", aspect="equal")
+    _finish_square(axes, legend_below, xlabel="confidence in the predicted class", ylabel="share that is right")
+    return figure
+
+
+@styled
+def intervals(
+    estimates: Mapping[str, Estimate],
+    axis: str,
+    runs: Mapping[str, Sequence[float]] | None = None,
+    reference: float | None = None,
+) -> Figure:
+    """A line for each estimate, with a tick for each of its `runs`."""
+    names, places = [_model_name(name) for name in estimates], range(len(estimates))
+    height = len(names) * (0.14 + 0.16 * max(name.count("\n") + 1 for name in names))
+    figure = Figure((4, height + 0.2))
+    axes = figure.add_axes((0, 0, 1, 1))
+    values, lows, highs = np.transpose([(each.value, each.low, each.high) for each in estimates.values()])
+    if ticks := [(value, place) for place, name in enumerate(estimates) for value in (runs or {}).get(name, ())]:
+        axes.plot(*np.transpose(ticks), "|", color=_COLOURS[1], markersize=9)
+    axes.hlines(places, lows, highs, color=_COLOURS[0], linewidth=1.5)
+    axes.plot(values, places, "o", color=_COLOURS[0], markersize=5)
+    if reference is not None:
+        axes.axvline(reference, color="#444444", linewidth=0.8)
+    axes.set_yticks(places, names, fontsize=9)
+    axes.set(xlabel=axis, ylim=(len(names) - 0.4, -0.6), axisbelow=True)
+    axes.locator_params(axis="x", nbins=6)
+    axes.grid(axis="x", color="#e6ebf0")
     return figure

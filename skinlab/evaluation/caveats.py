@@ -1,0 +1,74 @@
+"""What a reader of a comparison must know before making a claim."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+
+from skinlab.errors import some
+from skinlab.evaluation.comparison import Contest
+
+_FOLDS = 5
+_KEPT_FOR_FOLDS = "split.duplicates", "split.train_share", "split.within", "split.seed"
+_KEPT_APART = {
+    "code": "The training code differs, so runs with another code are not pooled. Your own classes count as code.",
+    "data": "The images, labels or metadata differ, so runs with other data are not pooled.",
+    "variant": "Some runs have the same options, but another split or weights file. Each variant has its own row.",
+}
+
+
+def between(contests: Sequence[Contest]) -> Iterator[str]:
+    for number, contest in enumerate(contests[1:], 2):
+        yield f"Test set {number} is neither pooled nor paired with test set 1: {contest.unlike(contests[0])}."
+    yield from (text for key, text in _KEPT_APART.items() if key in contests[0].baseline.shown)
+
+
+def within(contest: Contest) -> Iterator[str]:
+    settings, rows = contest.settings, contest.images.rows
+    if contest.images.split == "val":
+        yield "There is no test split, so these are validation scores, and optimistic."
+    if unranked := [each.name for each in settings if each.over_runs("val", contest.question.score).isna().any()]:
+        yield f"Without a validation score, these are not ranked: {some(unranked, separator='; ')}."
+    validations = {
+        frozenset(entry.truth["val"] for entry in each.entries) for each in settings if each.name not in unranked
+    }
+    if len(validations) > 1:
+        yield "The settings were validated on different images, so their ranking is rough."
+    if rows["group"].is_unique and all(each.first.cohort.grouped_by == "image" for each in settings):
+        yield (
+            "No two scored images are known to share a lesion or patient, so the intervals take them as independent. "
+            "If they are not, give them a lesion_id or patient_id column."
+        )
+    notes = (note for each in settings for entry in each.entries for note in entry.cohort.notes)
+    yield from dict.fromkeys(
+        note for note in notes if any(word in note for word in ("leak", "synthetic", "optimistic"))
+    )
+    best = settings[0]
+    folds, planned = len(best.repeats[0]), int(best.first.options.get("split.folds", 0))
+    is_partial = best.first.options.get("split") == "kfold" and folds < planned
+    if is_partial:
+        yield f"Only {folds} of {planned} folds are finished, so not every image is scored."
+    if too_few := contest.images.too_few():
+        if contest.is_out_of_fold and not is_partial:
+            yield f"{too_few} The folds are pooled already, so only more data helps."
+        else:
+            command = _kfold_command(
+                best.first.overrides if "file" not in best.first.options else None, planned if is_partial else _FOLDS
+            )
+            yield f"{too_few} Cross-validation scores every lesion: {command}"
+
+
+def _kfold_command(overrides: Sequence[str] | None, folds: int) -> str:
+    typed = ["data=local", "data.root=FOLDER"] if overrides is None else overrides
+    typed = [re.sub(r"='([\w./-]+)'$", r"=\1", text) for text in typed]  # quotes that Hydra does not need
+    keys = [text.partition("=")[0].lstrip("+~") for text in typed]
+    kept = [
+        text
+        for text, key in zip(typed, keys, strict=True)
+        if key.partition(".")[0] != "split" or key in _KEPT_FOR_FOLDS
+    ]
+    sweep = [
+        "split=kfold",
+        *[f"split.folds={folds}"] * (folds != _FOLDS),
+        f"split.fold={','.join(map(str, range(folds)))}",
+    ]
+    return shlex.join(["skinlab", "train", "-m", *kept, *sweep])

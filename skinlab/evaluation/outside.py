@@ -1,0 +1,200 @@
+"""Reads predictions that were made elsewhere, and tables that describe their images."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from skinlab.data import Cohort
+from skinlab.data.groups import find_groups
+from skinlab.data.tables import possible_headers, read_columns
+from skinlab.data.vocabulary import BENIGN, CLASS_SPELLINGS, MALIGNANT, MISSING, SPLIT_SPELLINGS, plain, spelling
+from skinlab.errors import UserError, some
+from skinlab.evaluation.entries import Entry
+from skinlab.evaluation.predictions import Predictions
+
+_OTHER_NAMES = {
+    "image_id": ["image", "image_name", "isic_id"],
+    "label": ["dx", "diagnosis"],
+    "lesion": ["lesion_id"],
+    "patient": ["patient_id"],
+    "age": ["age_approx"],
+    "site": ["localization", "anatom_site_general"],
+}
+_AS_WRITTEN = "image_id", "split", "label", "predicted", "where"
+_IDS = "group", "patient", "lesion", "seed", "fold"
+_FORMULA_GUARD = r"^'(?='*[=+\-@])"
+_ROUNDING = 0.005
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    """A row per image, as text. Columns get plain names, except that `p_<class>` keeps the spelling of its class."""
+    if not path.is_file():
+        raise UserError(f"{path} does not exist.")
+    id_names = {"image_id", *_OTHER_NAMES["image_id"]}
+    header = next((header for header in possible_headers(path) if id_names & set(header.names)), None)
+    if header is None:
+        raise UserError(f"{path} has no header with an image_id column and at least one more.")
+    names = [
+        f"p_{cell[2:]}" if name.startswith("p_") else name
+        for cell, name in zip(header.cells, header.names, strict=True)
+    ]
+    for role, others in _OTHER_NAMES.items():
+        if role not in names and (found := [name for name in others if name in names]):
+            names[names.index(found[0])] = role
+    if twice := [name for name in names if name and names.count(name) > 1]:
+        raise UserError(f"{path} has two columns named {twice[0]}. Remove or rename one.")
+    rows = read_columns(header, {name: position for position, name in enumerate(names) if name})
+    _refuse(rows, rows["image_id"] == "", "image_id", "Every row needs an image_id.")
+    return rows.assign(
+        **{name: rows[name].str.replace(_FORMULA_GUARD, "", regex=True) for name in _AS_WRITTEN if name in rows}
+    )
+
+
+def read_descriptions(path: Path) -> pd.DataFrame:
+    """Indexed by image id."""
+    rows = read_table(path)
+    _refuse(rows, rows["image_id"].duplicated(), "image_id", "An image may stand only once.")
+    return (
+        _typed(rows)
+        .drop(columns=["where", "split", "predicted", "seed", "fold"], errors="ignore")
+        .set_index("image_id")
+    )
+
+
+def described(rows: pd.DataFrame, descriptions: pd.DataFrame) -> pd.DataFrame:
+    """With the columns that `rows` lack."""
+    new = descriptions.drop(columns=list(rows), errors="ignore").reindex(rows["image_id"]).set_axis(rows.index)
+    return rows.join(new.fillna(dict.fromkeys(new.select_dtypes(exclude="number"), "")))
+
+
+def _typed(rows: pd.DataFrame) -> pd.DataFrame:
+    """Without the probabilities. A column of numbers gets floats, and words that mean "missing" are emptied."""
+    rows = rows.drop(columns=[name for name in rows if name.startswith("p_")])
+    for name in rows.columns.difference(_AS_WRITTEN):
+        forms = dict.fromkeys(MISSING, "")
+        rows[name] = rows[name].map({cell: forms.setdefault(spelling(cell), cell) for cell in rows[name].unique()})
+        if name not in _IDS and (_numbers(rows[name]).notna() == (rows[name] != "")).all():
+            rows[name] = _numbers(rows[name])
+    return rows
+
+
+def _numbers(cells: pd.Series) -> pd.Series:
+    return pd.to_numeric(cells.str.replace(",", "."), errors="coerce").astype(float).replace([np.inf, -np.inf], np.nan)
+
+
+def _refuse(rows: pd.DataFrame, is_bad: pd.Series | NDArray, column: str, rule: str) -> None:
+    if len(bad := rows[is_bad]):
+        first = bad.iloc[0]
+        raise UserError(f"{first['where']}: {column} is {first[column]!r} ({len(bad):,} such row(s)). {rule}")
+
+
+def _meaning(name: str) -> str:
+    return CLASS_SPELLINGS.get(spelling(name), spelling(name))
+
+
+class OutsideReader:
+    """What a file leaves out, such as lesion ids, is taken from `descriptions`, or from a run on the same images."""
+
+    def __init__(self, cohorts: Sequence[Cohort], descriptions: pd.DataFrame | None) -> None:
+        self._cohorts, self._descriptions = cohorts, descriptions
+        self._spellings = {_meaning(name): name for cohort in cohorts for name in cohort.classes}
+
+    def entries(self, path: Path, name: str) -> Iterator[Entry]:
+        """One for each seed and fold, if the file has such columns."""
+        given = read_table(path)
+        columns = [column for column in given if column.startswith("p_")]
+        if len(columns) < 2 or given.empty:
+            raise UserError(
+                f"{path} holds no predictions. It needs rows with image_id, label, and p_<class> for every class."
+            )
+        rows = _typed(given)
+        beside = path.with_name("cohort.csv")
+        if self._descriptions is not None:
+            rows = described(rows, self._descriptions)
+        if path.name == "predictions.csv" and beside.is_file():
+            rows = described(rows, read_descriptions(beside))
+        rows = self._borrowing(rows)
+        if "label" not in rows:
+            raise UserError(f"{path} has no label column. Add one, or pass --table with each image_id and label.")
+        rows = rows.assign(**{key: "" for key in ("seed", "fold", "patient", "lesion") if key not in rows})
+        rows["split"] = _splits(rows)
+        _refuse(
+            rows,
+            rows.duplicated(["image_id", "seed", "fold"]),
+            "image_id",
+            "An image may stand only once, or once for each value of a seed and a fold column.",
+        )
+        classes = self._classes(path, columns, rows)
+        rows["group"], grouped_by = _groups(rows)
+        scored = rows["split"] != "train"
+        if not scored.any():
+            raise UserError(f"{path} has only training rows. Scores need rows whose split is test or val.")
+        probabilities = _probabilities(given[scored], list(classes.values()))
+        table = Predictions.of(rows[scored], list(classes), probabilities).table.set_axis(rows.index[scored])
+        if "predicted" in rows:
+            table["predicted"] = rows["predicted"]
+        for (seed, fold), part in rows.groupby(["seed", "fold"]):
+            cohort = Cohort(name, part, malignant=self._malignant(list(classes)), grouped_by=grouped_by)
+            if predictions := Predictions(table[table.index.isin(part.index)]):
+                yield Entry(path, name, predictions, cohort, {"file": name}, seed=seed, fold=fold)
+
+    def _borrowing(self, rows: pd.DataFrame) -> pd.DataFrame:
+        def meanings(labels: pd.Series) -> list[str]:
+            return labels.map({label: _meaning(label) for label in labels.unique()}).tolist()
+
+        for cohort in self._cohorts:
+            known = cohort.table.set_index("image_id").drop(columns="split")
+            if rows["image_id"].isin(known.index).all() and (
+                "label" not in rows or meanings(rows["label"]) == meanings(known["label"][rows["image_id"]])
+            ):
+                return described(rows, known)
+        return rows
+
+    def _classes(self, path: Path, columns: list[str], rows: pd.DataFrame) -> dict[str, str]:
+        """Each class with its column, sorted. Gives the labels in `rows` the spelling that the other entries use."""
+        by_meaning = {_meaning(column[2:]): column for column in columns}
+        if len(by_meaning) < len(columns):
+            raise UserError(f"Two of the columns {some(columns, 12)} in {path} name the same class. Remove one.")
+        for role in filter(rows.__contains__, ("label", "predicted")):
+            cells = [cell for cell in rows[role].value_counts().index if _meaning(cell) in by_meaning]
+            names = rows[role].map({cell: self._spellings.setdefault(_meaning(cell), cell) for cell in cells})
+            rule = f"Each class needs its own column of probabilities, and there are: {some(columns, 12)}."
+            _refuse(rows, names.isna() & (rows["split"] != "train"), role, rule)
+            rows[role] = names.fillna(rows[role])
+        return dict(sorted((self._spellings.setdefault(key, column[2:]), column) for key, column in by_meaning.items()))
+
+    def _malignant(self, classes: list[str]) -> frozenset[str]:
+        for cohort in self._cohorts:
+            if cohort.classes == classes:
+                return cohort.malignant
+        all_known = all(_meaning(name) in MALIGNANT | BENIGN for name in classes)
+        return frozenset(name for name in classes if all_known and _meaning(name) in MALIGNANT)
+
+
+def _splits(rows: pd.DataFrame) -> pd.Series | str:
+    if "split" not in rows:
+        return "test"
+    splits = rows["split"].map({cell: SPLIT_SPELLINGS.get(plain(cell)) for cell in rows["split"].unique()})
+    _refuse(rows, splits.isna(), "split", "It must be train, val or test.")
+    return splits
+
+
+def _groups(rows: pd.DataFrame) -> tuple[pd.Series, str]:
+    if "group" in rows and (rows["group"] != "").any():
+        return rows["group"].where(rows["group"] != "", "image " + rows["image_id"]), "the group column"
+    return find_groups(rows)
+
+
+def _probabilities(rows: pd.DataFrame, columns: list[str]) -> NDArray:
+    values = {}
+    for column in columns:
+        values[column] = _numbers(rows[column])
+        _refuse(rows, ~values[column].between(0, 1 + 1e-6), column, "A probability is a number from 0 to 1.")
+    probabilities = np.column_stack(list(values.values())).astype(float)
+    totals, name = probabilities.sum(axis=1), f"the sum of {some(columns, 12)}"
+    is_off = abs(totals - 1) > _ROUNDING * len(columns) + 1e-9
+    _refuse(rows.assign(**{name: np.char.mod("%.3g", totals)}) if is_off.any() else rows, is_off, name, "It must be 1.")
+    return probabilities

@@ -1,0 +1,332 @@
+import json
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+from sklearn import metrics as sk
+from statsmodels.stats.contingency_tables import mcnemar
+from statsmodels.stats.multitest import multipletests
+
+from skinlab.data import Cohort
+from skinlab.evaluation import Predictions
+from skinlab.evaluation.bootstrap import Bootstrap
+from skinlab.files import digest
+from skinlab.reports import comparison, markup
+from skinlab.reports.tables import Table
+from skinlab.runs import Identity, Run
+from tests.evaluation.made_up import CLASSES, guesses, lesions
+from tests.helpers import tiny
+
+ROWS = lesions(150).assign(path="", lesion=lambda table: table["group"])
+NUMBER = ROWS.index // 2
+FIGURES = comparison.Section.figures
+
+
+@pytest.fixture(autouse=True)
+def no_figures(monkeypatch):
+    """Drawing is most of a small comparison's time."""
+    monkeypatch.setattr(comparison.Section, "figures", lambda self: {})
+
+
+def split_rows(fold=None, rows=ROWS, parts=("test", "val", "train")):
+    return rows.assign(split=np.take(parts, (NUMBER - (fold or 0)) % 3))
+
+
+def write_run(loss="ce", seed=0, skill=1.5, fold=None, rows=None, code="a", val_skill=None, classes=CLASSES, **more):
+    """A finished run in `runs`, with made-up predictions."""
+    rows = split_rows(fold) if rows is None else rows
+    choices = {
+        "backbone": "resnet18",
+        "fusion": "image_only",
+        "loss": loss,
+        "split": "grouped" if fold is None else "kfold",
+    }
+    config = {
+        "choices": choices,
+        "overrides": ["data.root='my images'", f"loss={loss}"],
+        "loss": {"gamma": 2} if loss == "focal" else {},
+        "split": {"seed": 0} | ({} if fold is None else {"fold": fold, "folds": 3}),
+        "seed": seed,
+        **more,
+    }
+    identity = Identity(digest(config), digest(rows.to_csv()), code)
+    run, noise = Run.locate(Path("runs"), f"{loss}-seed{seed}", identity), int(str(identity), 16)
+    run.folder.mkdir(parents=True)
+    run.start(config, Cohort("made up", rows, malignant=frozenset(CLASSES[:2]), grouped_by="lesion"), identity)
+    skills = {"val": val_skill or skill, "test": skill}
+    parts = [guesses(part, skills[name], noise, classes) for name, part in rows.groupby("split") if name in skills]
+    run.write_predictions(Predictions(pd.concat(part.table for part in parts)))
+    run.finish({})
+    return run
+
+
+def balanced_accuracy(*runs, split="test"):
+    table = pd.concat(run.predictions.part(split).table for run in runs)
+    return sk.balanced_accuracy_score(table["label"], table["predicted"])
+
+
+def read(name):
+    return pd.read_csv(f"comparison/{name}.csv")
+
+
+@pytest.fixture
+def compare(skinlab):
+    def run(*arguments):
+        outcome = skinlab("compare", *arguments)
+        assert outcome.code == 0, outcome.err
+        return outcome.out
+
+    return run
+
+
+def test_a_sweep_gives_a_row_per_setting_ranked_on_validation(compare, monkeypatch):
+    monkeypatch.setattr(comparison.Section, "figures", FIGURES)
+    runs = {
+        "ce": [write_run("ce", seed, 3, val_skill=0.5, output_dir=f"anywhere/{seed}") for seed in (0, 1)],
+        "focal": [write_run("focal", seed, 1, val_skill=3) for seed in (0, 1)],
+    }
+    shutil.copytree(runs["ce"][0].folder, "runs/a-copy")
+    shutil.copytree(write_run("member").folder, runs["ce"][0].folder / "members/0")
+    next(Path("runs").glob("member*/metrics.json")).unlink()
+    assert "1 unfinished run(s)" in compare("runs", "--baseline", "loss=ce")
+
+    results = read("results").set_index("loss")
+    assert list(results.columns[:3]) == ["setting", "rank", "runs"]
+    assert results["rank"].to_dict() == {"focal": 1, "ce": 2} and list(results["runs"]) == [2, 2]
+    for loss, seeds in runs.items():
+        scores = [balanced_accuracy(run) for run in seeds]
+        found = results.loc[loss, ["balanced_accuracy", "balanced_accuracy_sd", "val_balanced_accuracy"]]
+        validation = np.mean([balanced_accuracy(run, split="val") for run in seeds])
+        assert list(found) == pytest.approx([np.mean(scores), np.std(scores, ddof=1), validation])
+    tests = {loss: [run.predictions.part("test") for run in seeds] for loss, seeds in runs.items()}
+    gap = Bootstrap(runs["ce"][0].cohort.part("test")).differences(tests["focal"], tests["ce"], ["mcc"])["mcc"]
+    found = read("differences").set_index("score").loc["mcc", ["difference", "difference_low", "difference_high"]]
+    assert list(found) == pytest.approx([gap.value, gap.low, gap.high]) and gap.high < 0
+
+    assert read("cohort").set_index("value").loc["images"].tolist() == ["all", 100, 100, 100, 300]
+    assert set(read("subgroups")["column"]) == {"age", "sex"} and len(read("operating_points")) == 8
+    assert f"{results.loc['ce', 'balanced_accuracy']:.3f} $\\pm$" in Path("comparison/results.tex").read_text()
+    for name in "scores", "differences", "roc", "reliability":
+        assert b"<image" not in Path(f"comparison/figures/{name}.svg").read_bytes()
+        assert Path(f"comparison/figures/{name}.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_paired_tests_are_those_of_statsmodels(compare):
+    base, *others = (write_run(loss, skill=skill) for loss, skill in {"ce": 1, "focal": 2, "other": 1.2}.items())
+    compare("runs", "--baseline", base.folder)
+
+    def is_right(run):
+        return run.predictions.part("test").table.eval("label == predicted")
+
+    counts = [pd.crosstab(is_right(run), is_right(base)) for run in others]
+    found = read("mcnemar").query("unit == 'image'").sort_values("setting")
+    exact = [mcnemar(each).pvalue for each in counts]
+    assert list(found["p_exact_holm"]) == pytest.approx(multipletests(exact, method="holm")[1])
+    assert list(found["chi_square"]) == pytest.approx([mcnemar(each, False, False).statistic for each in counts])
+    areas = [
+        sk.roc_auc_score(t["label"] == "melanoma", t["p_melanoma"])
+        for t in (r.predictions.part("test").table for r in (others[0], base))
+    ]
+    found = read("delong").set_index(["setting", "unit", "target"]).loc["loss=focal", "image", "melanoma"]
+    assert found["auroc_difference"] == pytest.approx(areas[0] - areas[1])
+
+
+def test_folds_are_pooled_out_of_fold_and_their_file_can_be_compared(compare, skinlab):
+    seeds = [[write_run(seed=seed, fold=fold) for fold in range(3)] for seed in range(2)]
+    assert "300 images scored out of fold" in compare("runs")
+    (row,) = read("results").itertuples()
+    assert (row.runs, row.seeds, row.folds) == (6, 2, 3)
+    assert row.balanced_accuracy == pytest.approx(np.mean([balanced_accuracy(*folds) for folds in seeds]))
+    (file,) = Path("comparison/out_of_fold").glob("*seed1.csv")
+    pooled = pd.read_csv(file)
+    assert list(pooled["image_id"]) == list(ROWS["image_id"]) and list(pooled["fold"]) == list(NUMBER % 3)
+    assert "being compared" in skinlab("compare", file).err
+    compare(file, "--out", "again")
+    assert pd.read_csv("again/results.csv")["balanced_accuracy"][0] == pytest.approx(balanced_accuracy(*seeds[1]))
+
+    (seeds[1][2].folder / "metrics.json").unlink()
+    said = compare("runs")
+    assert "Only 2 of 3 folds" in said and "200 against 300" in said
+    assert list(read("results")["split.fold"]) == ["0,1,2", "0,1"]
+
+
+def test_folds_that_share_a_test_split_are_repeats(compare):
+    rows = [
+        ROWS.assign(split=np.take(parts, NUMBER % 3)) for parts in (["test", "val", "train"], ["test", "train", "val"])
+    ]
+    runs = [write_run(fold=fold, rows=rows[fold]) for fold in range(2)]
+    compare("runs")
+    assert list(read("results")["balanced_accuracy"]) == pytest.approx([np.mean([balanced_accuracy(r) for r in runs])])
+    assert not Path("comparison/out_of_fold").exists()
+
+
+def relabelled(split):
+    rows = split_rows()
+    return rows.assign(label=rows["label"].mask(rows["split"] == split, "nevus"))
+
+
+@pytest.mark.parametrize(
+    ("other", "said", "paired"),
+    [
+        ({"code": "b"}, "training code differs", True),
+        ({"rows": relabelled("train")}, "labels or metadata differ", True),
+        ({"rows": split_rows(parts=["test", "train", "val"])}, "another split", True),
+        ({"rows": relabelled("test")}, "have different labels", False),
+        ({"rows": split_rows(1), "split": {"seed": 1}}, "100 against 100, with 0 shared", False),
+        ({"classes": [*CLASSES, "other"]}, "only one has other", False),
+    ],
+)
+def test_unlike_runs_are_not_pooled(compare, other, said, paired):
+    write_run(seed=0)
+    write_run(seed=1, **other)
+    assert said in compare("runs")
+    assert list(read("results")["runs"]) == [1, 1] and read("results")["setting"].is_unique
+    assert Path("comparison/differences.csv").exists() == paired
+
+
+def test_only_the_options_that_differ_are_shown(compare):
+    write_run("ce", optimizer={"lr": 0.1})
+    for gamma in 1, 2:
+        write_run("focal", image_size=64 * gamma, metadata={"fitted_mean": gamma})
+    compare("runs")
+    assert list(read("results").columns[2:5]) == ["image_size", "loss", "runs"]
+
+
+def test_without_validation_nothing_is_ranked_or_fitted_and_stale_tables_go(compare):
+    compare(write_run("other").folder)
+    runs = [
+        write_run(loss, skill=skill, rows=split_rows(parts=["test", "train", "train"]))
+        for loss, skill in [("focal", 1), ("ce", 3)]
+    ]
+    assert "not ranked" in compare(*(run.folder for run in runs))
+    assert read("results")["rank"].isna().all() and list(read("results")["loss"]) == ["focal", "ce"]
+    assert not Path("comparison/operating_points.csv").exists()
+
+
+def test_too_few_lesions_bring_the_kfold_command(compare):
+    write_run()
+    said = compare("runs")
+    assert "too few for a claim" in said
+    command = shlex.split(said.partition("every lesion: ")[2].splitlines()[0])
+    assert command == [
+        "skinlab",
+        "train",
+        "-m",
+        "data.root='my images'",
+        "loss=ce",
+        "split=kfold",
+        "split.fold=0,1,2,3,4",
+    ]
+
+
+def test_anyones_file_scores_as_the_run_that_it_equals(compare):
+    run = write_run()
+    theirs = run.predictions.table.drop(columns="predicted").sample(frac=1, random_state=0)
+    theirs = (
+        theirs.replace({"melanoma": "MEL", "val": "Validation"})
+        .rename(columns={"p_melanoma": "p_mel"})
+        .rename(columns=str.upper)
+    )
+    Path("theirs.csv").write_text(
+        "My model\n\n" + theirs[theirs.columns[::-1]].set_axis(theirs.index).to_csv(sep=";", decimal=",", index=False)
+    )
+    Path("unlabelled").mkdir()
+    run.predictions.part("test").table.drop(columns=["label", "split"]).to_csv(
+        "unlabelled/predictions.csv", index=False
+    )
+    ROWS[["image_id"]].assign(Clinic=np.take(["north", "North", "south"], NUMBER // 3 % 3)).to_csv(
+        "more.csv", index=False
+    )
+    compare("runs", "theirs.csv", "unlabelled", "--table", "more.csv", "--by", "Clinic", "--baseline", "theirs")
+    assert len(read("results")) == 3 and (read("differences").filter(like="difference").abs() < 1e-9).all(axis=None)
+    assert read("subgroups").query("column == 'clinic' and setting == 'theirs'")["images"].tolist() == [68, 32]
+
+    with_groups = read("results")["accuracy_low"][0]
+    assert "take them as independent" in compare("theirs.csv")
+    assert read("results")["accuracy_low"][0] > with_groups and "malignant_auroc" in read("results")
+
+
+def test_users_text_stays_text_in_every_file(compare, monkeypatch):
+    monkeypatch.setattr(comparison.Section, "figures", FIGURES)
+    classes = ["<script>x</script>", r"=1+$\oops$|%"]
+    for seed, name in enumerate(["=cmd()", "<b>&_$a^$"]):
+        guesses(lesions(classes=classes), seed=seed, classes=classes).write(Path(f"{name}.csv"))
+    compare(*sorted(Path().glob("*.csv")), "--malignant", classes[1])
+    page = Path("comparison/comparison.html").read_text()
+    assert "<script>" not in page and "<b>&_" not in page and "&lt;script&gt;" in page
+    assert "'=cmd()" in set(read("results")["setting"]) and "'" + classes[1] in set(read("cohort")["value"])
+    assert r"=1+\$\textbackslash{}oops\$\textbar{}\%" in Path("comparison/cohort.tex").read_text()
+
+
+@given(st.text("ab1 _*`[]()<>|&;#\\~!$:/.-@", min_size=1, max_size=12).map(lambda text: " ".join(text.split()) or "a"))
+def test_markdown_shows_any_text_as_it_is(text):
+    tokens = MarkdownIt().enable(["table", "strikethrough"]).parse(markup.markdown(Table(["a", "b"], [[text, "z"]]), 1))
+    cells = [[(each.type, each.content) for each in token.children] for token in tokens if token.type == "inline"]
+    assert cells[2:] == [[("text", text)], [("text", "z")]]
+
+
+GOOD = "image_id,label,p_a,p_b\n1,a,0.9,0.1\n2,b,0.2,0.8\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "arguments", "said"),
+    [
+        ("", [], "no header"),
+        (GOOD.partition("\n")[0], [], "holds no predictions"),
+        (GOOD.replace("label", "other"), [], "no label column"),
+        (GOOD + "3,c,0.5,0.5", [], "line 4: label is 'c'"),
+        (GOOD + "2,b,0.5,0.5", [], "only once"),
+        (GOOD + "3,b,,0.5", [], "from 0 to 1"),
+        (GOOD + "3,b,0.7,0.7", [], "must be 1"),
+        (GOOD.replace("p_b", "P_A"), [], "same class"),
+        (GOOD, ["absent"], "does not exist"),
+        (GOOD, ["."], "holds no run"),
+        (GOOD, ["--baseline", "other"], "'model'"),
+        (GOOD, ["--by", "clinic"], "--table"),
+        (GOOD, ["--score", "malignant_auroc"], "--malignant"),
+        (GOOD, ["--score", "best"], "balanced_accuracy"),
+        (GOOD, ["--malignant", "c"], "Choose from: a, b"),
+        (GOOD, ["--specificity", "95"], "0.95"),
+        (GOOD, ["--out", "model.csv"], "is a file"),
+    ],
+)
+def test_mistakes_are_named(skinlab, text, arguments, said):
+    Path("model.csv").write_text(text)
+    outcome = skinlab("compare", "model.csv", *arguments)
+    assert outcome.code == 1 and said in outcome.err and not Path("comparison").exists()
+
+
+def test_no_file_of_the_user_is_replaced_and_a_cut_file_is_noticed(skinlab):
+    run = write_run()
+    before = (run.folder / "cohort.csv").read_bytes()
+    assert "would be lost" in skinlab("compare", "runs", "--out", run.folder).err
+    assert (run.folder / "cohort.csv").read_bytes() == before
+    run.write_predictions(Predictions(run.predictions.table[5:]))
+    assert "damaged" in skinlab("compare", "runs").err
+
+
+@pytest.mark.slow
+def test_a_real_sweep_is_compared_without_torch(skinlab):
+    folds = ["split=kfold", "split.folds=2", "split.fold=0,1", "fusion=image_only,metadata_concat"]
+    assert skinlab("train", "-m", *tiny(*folds)).code == 0
+    assert (
+        skinlab(
+            "train", *tiny("fusion=ensemble", "fusion.members=[test_resnet,test_efficientnet]", "output_dir=more")
+        ).code
+        == 0
+    )
+    (ensemble,) = (path.parent.parent for path in Path("more").glob("*/members/0-*"))
+    program = "import sys, atexit, skinlab.cli as c; atexit.register(lambda: print('torch' in sys.modules)); c.main()"
+    done = subprocess.run([sys.executable, "-c", program, "compare", "runs", ensemble], capture_output=True, text=True)
+    assert (done.returncode, done.stderr, done.stdout.split()[-1]) == (0, "", "False")
+    assert read("results")["runs"].tolist() == [2, 2, 1] and len(list(Path("comparison/out_of_fold").iterdir())) == 2
+    expected = json.loads((ensemble / "metrics.json").read_text())["test"]["auroc_macro"]
+    assert read("results")["auroc_macro"][2] == pytest.approx(expected)
