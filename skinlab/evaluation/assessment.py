@@ -4,7 +4,7 @@ A table is a list of rows. A cell is text, a count, a number or an `Estimate`.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -78,6 +78,9 @@ class Assessment:
     def scores(self) -> dict[str, Estimate]:
         """`HEADLINES`, as the mean over repeats."""
         images, found = self.images, {name: self._estimates[name] for name in _OVERALL}
+        groups = images.rows.groupby("label")["group"].nunique()
+        for name, count in ("accuracy", images.rows["group"].nunique()), ("balanced_accuracy", groups.min()):
+            found[name] = replace(found[name], groups=int(count))
         if (marks := images.is_malignant) is None:
             return found
         rates = self._rates(marks[images.labels], marks[self.predicted])

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from skinlab.data import Cohort
 from skinlab.data.groups import find_groups
+from skinlab.data.labels import class_of, is_malignant
 from skinlab.data.tables import possible_headers, read_columns
-from skinlab.data.vocabulary import BENIGN, CLASS_SPELLINGS, MALIGNANT, MISSING, SPLIT_SPELLINGS, plain, spelling
+from skinlab.data.vocabulary import MISSING, SPLIT_SPELLINGS, plain, spelling
 from skinlab.errors import UserError, some
 from skinlab.evaluation.entries import Entry
 from skinlab.evaluation.predictions import Predictions
@@ -91,16 +92,12 @@ def _refuse(rows: pd.DataFrame, is_bad: pd.Series | NDArray, column: str, rule: 
         raise UserError(f"{first['where']}: {column} is {first[column]!r} ({len(bad):,} such row(s)). {rule}")
 
 
-def _meaning(name: str) -> str:
-    return CLASS_SPELLINGS.get(spelling(name), spelling(name))
-
-
 class OutsideReader:
     """What a file leaves out, such as lesion ids, is taken from `descriptions`, or from a run on the same images."""
 
     def __init__(self, cohorts: Sequence[Cohort], descriptions: pd.DataFrame | None) -> None:
         self._cohorts, self._descriptions = cohorts, descriptions
-        self._spellings = {_meaning(name): name for cohort in cohorts for name in cohort.classes}
+        self._spellings = {class_of(name): name for cohort in cohorts for name in cohort.classes}
 
     def entries(self, path: Path, name: str) -> Iterator[Entry]:
         """One for each seed and fold, if the file has such columns."""
@@ -121,6 +118,9 @@ class OutsideReader:
             raise UserError(f"{path} has no label column. Add one, or pass --table with each image_id and label.")
         rows = rows.assign(**{key: "" for key in ("seed", "fold", "patient", "lesion") if key not in rows})
         rows["split"] = _splits(rows)
+        tested, validated = (set(rows["fold"][rows["split"] == split]) for split in ("test", "val"))
+        if tested and validated - tested:  # such a column tells how the training data was divided, not which model ran
+            rows["fold"] = ""
         _refuse(
             rows,
             rows.duplicated(["image_id", "seed", "fold"]),
@@ -143,7 +143,7 @@ class OutsideReader:
 
     def _borrowing(self, rows: pd.DataFrame) -> pd.DataFrame:
         def meanings(labels: pd.Series) -> list[str]:
-            return labels.map({label: _meaning(label) for label in labels.unique()}).tolist()
+            return labels.map({label: class_of(label) for label in labels.unique()}).tolist()
 
         for cohort in self._cohorts:
             known = cohort.table.set_index("image_id").drop(columns="split")
@@ -155,12 +155,12 @@ class OutsideReader:
 
     def _classes(self, path: Path, columns: list[str], rows: pd.DataFrame) -> dict[str, str]:
         """Each class with its column, sorted. Gives the labels in `rows` the spelling that the other entries use."""
-        by_meaning = {_meaning(column[2:]): column for column in columns}
+        by_meaning = {class_of(column[2:]): column for column in columns}
         if len(by_meaning) < len(columns):
             raise UserError(f"Two of the columns {some(columns, 12)} in {path} name the same class. Remove one.")
         for role in filter(rows.__contains__, ("label", "predicted")):
-            cells = [cell for cell in rows[role].value_counts().index if _meaning(cell) in by_meaning]
-            names = rows[role].map({cell: self._spellings.setdefault(_meaning(cell), cell) for cell in cells})
+            cells = [cell for cell in rows[role].value_counts().index if class_of(cell) in by_meaning]
+            names = rows[role].map({cell: self._spellings.setdefault(class_of(cell), cell) for cell in cells})
             rule = f"Each class needs its own column of probabilities, and there are: {some(columns, 12)}."
             _refuse(rows, names.isna() & (rows["split"] != "train"), role, rule)
             rows[role] = names.fillna(rows[role])
@@ -170,8 +170,8 @@ class OutsideReader:
         for cohort in self._cohorts:
             if cohort.classes == classes:
                 return cohort.malignant
-        all_known = all(_meaning(name) in MALIGNANT | BENIGN for name in classes)
-        return frozenset(name for name in classes if all_known and _meaning(name) in MALIGNANT)
+        sides = {name: is_malignant(name) for name in classes}
+        return frozenset(() if None in sides.values() else filter(sides.get, sides))
 
 
 def _splits(rows: pd.DataFrame) -> pd.Series | str:

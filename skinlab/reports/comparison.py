@@ -32,15 +32,10 @@ class Section:
         self.notes = list(caveats.within(contest))
         self.score, self.split = contest.question.score, SPLIT_NAMES[contest.images.split]
         rows, data = contest.images.rows, contest.largest.cohort
-        scored = (
-            f"{len(rows):,} images scored out of fold"
-            if contest.is_out_of_fold
-            else f"{len(rows):,} {self.split} images"
-        )
-        source = (
-            "" if "file" in contest.largest.options else f" of {data.name}, with the split grouped by {data.grouped_by}"
-        )
-        self.heading = f"Test set {number}: " * bool(number) + scored + source
+        self.heading = f"Test set {number}: " * bool(number) + f"{len(rows):,} "
+        self.heading += "out-of-fold images" if contest.is_out_of_fold else f"{self.split} images"
+        if "file" not in contest.largest.options:
+            self.heading += f" of {data.name}, with the split grouped by {data.grouped_by}"
         self.groups = rows["group"].nunique()
         shown = contest.baseline.shown
         self.options = [] if "file" in shown else list(shown)

@@ -126,7 +126,7 @@ class _RunReader:
             self._variant((slot, identity["cohort"], seed), identity["config"]),
         )
         options["variant"] = str(variants[0]) + (f".{variants[1]}" if variants[1] > 1 else "")
-        label = "-".join(config["choices"][group] for group in ("backbone", "fusion", "loss"))
+        label = "-".join(options[group] for group in ("backbone", "fusion", "loss") if group in options)
         typed, overrides = frozenset(typed_overrides(config)), tuple(config["overrides"])
         entry = Entry(run.folder, label, predictions, cohort, options, typed, overrides, seed, split_seed, fold)
         _check(entry)

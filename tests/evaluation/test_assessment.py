@@ -83,7 +83,9 @@ def test_a_lesion_is_scored_once_from_its_mean_probabilities():
 
 
 def test_a_class_without_a_mistake_still_has_an_interval():
-    row = assess(guesses(ROWS, skill=50)).per_class()[0]
+    perfect = assess(guesses(ROWS, skill=50))
+    assert perfect.scores["balanced_accuracy"].low < perfect.scores["accuracy"].low < 1
+    row = perfect.per_class()[0]
     exact = stats.binomtest(row["lesions"], row["lesions"]).proportion_ci()
     assert (row["sensitivity"].low, row["sensitivity"].high) == pytest.approx(exact)
 

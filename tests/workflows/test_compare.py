@@ -141,7 +141,7 @@ def test_paired_tests_are_those_of_statsmodels(compare):
 
 def test_folds_are_pooled_out_of_fold_and_their_file_can_be_compared(compare, skinlab):
     seeds = [[write_run(seed=seed, fold=fold) for fold in range(3)] for seed in range(2)]
-    assert "300 images scored out of fold" in compare("runs")
+    assert "300 out-of-fold images" in compare("runs")
     (row,) = read("results").itertuples()
     assert (row.runs, row.seeds, row.folds) == (6, 2, 3)
     assert row.balanced_accuracy == pytest.approx(np.mean([balanced_accuracy(*folds) for folds in seeds]))
@@ -198,6 +198,13 @@ def test_only_the_options_that_differ_are_shown(compare):
         write_run("focal", image_size=64 * gamma, metadata={"fitted_mean": gamma})
     compare("runs")
     assert list(read("results").columns[2:5]) == ["image_size", "loss", "runs"]
+
+
+def test_a_model_without_images_shows_no_backbone(compare):
+    write_run(overrides=["backbone.name=vit"])
+    write_run("focal", fusion={"_target_": "skinlab.models.MetadataOnly"})
+    compare("runs")
+    assert read("results").fillna("").set_index("loss")["backbone"].to_dict() == {"ce": "vit", "focal": ""}
 
 
 def test_without_validation_nothing_is_ranked_or_fitted_and_stale_tables_go(compare):
