@@ -2,6 +2,7 @@
 
 import logging
 import textwrap
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -11,7 +12,9 @@ from unittest.mock import patch
 from torch import nn
 
 from skinlab.errors import UserError, some
+from skinlab.terminal import say
 
+_SILENT_SECONDS = 5
 _load_state_dict = nn.Module.load_state_dict
 
 
@@ -23,6 +26,10 @@ def loading_weights(name: str, pretrained: bool, weights: Path | None, address: 
     if weights and not weights.expanduser().is_file():
         raise UserError(f"backbone.weights={weights} is not a file.")
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # it warns of each retry, and of having no account
+    # The hub's client tries for most of a minute before it gives up.
+    notice = threading.Timer(_SILENT_SECONDS, say, [f"Waiting for the pretrained weights of {name} from {address}."])
+    if pretrained and not weights:
+        notice.start()
     try:
         # timm has no strict mode for a network without its classifier, and takes any file at all.
         with patch.object(nn.Module, "load_state_dict", _load_whole) if weights else nullcontext():
@@ -40,6 +47,8 @@ def loading_weights(name: str, pretrained: bool, weights: Path | None, address: 
                 "or train from scratch with backbone.pretrained=false."
             ) from None
         raise UserError(f"{name} could not be built ({reason}). Try another image_size.") from None
+    finally:
+        notice.cancel()
 
 
 def _load_whole(network: nn.Module, state: dict[str, Any], *_: Any, **__: Any) -> Any:
