@@ -14,12 +14,12 @@ from rich.table import Table
 
 from skinlab.errors import UserError
 
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")  # and bytes that are no text
 _SECONDS_BETWEEN_LOG_LINES = 30
 
 
-def _console(stderr: bool = False) -> Console:
-    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+def _console(stderr: bool = False, width: int | None = None) -> Console:
+    return Console(stderr=stderr, width=width, markup=False, highlight=False, emoji=False)
 
 
 console = _console()
@@ -47,8 +47,7 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], text_col
         table.add_column(_printable(name), justify="left" if position < text_columns else "right", overflow="fold")
     for row in rows:
         table.add_row(*map(_printable, row))
-    # A log file has no width to fit into.
-    console.print(table, width=None if console.is_terminal else 10_000, crop=False)
+    (console if console.is_terminal else _console(width=10_000)).print(table)  # a log file has no width to fit into
 
 
 def duration(seconds: float) -> str:
