@@ -92,7 +92,7 @@ def exit_on_error() -> Iterator[None]:
         sys.exit(130)
 
 
-def describe_error(error: Exception) -> str:
+def describe_error(error: BaseException) -> str:
     if isinstance(error, OSError):
         return (
             f"{error}. Check that the disk has room, and that the output folder and the cache "

@@ -9,7 +9,8 @@ import PIL
 from pydantic import Field
 
 from skinlab.errors import UserError
-from skinlab.files import code_digest, digest, source_digest
+from skinlab.files import digest, source_digest
+from skinlab.own_code import own_code_digest
 from skinlab.preprocessing.decode import decode
 from skinlab.preprocessing.pixels import Rgb, checked_rgb, resize
 from skinlab.settings import Settings
@@ -47,5 +48,7 @@ class Preprocessing(Settings):
     @property
     def key(self) -> str:
         """Changes with anything that can change a pixel: settings, our code, a user's step, the libraries."""
-        steps = [(repr(step), code_digest(type(step))) for step in self.steps.values()]
-        return digest([self.size, steps, source_digest(Path(__file__).parent), cv2.__version__, PIL.__version__])
+        steps = self.steps.values()
+        theirs = [own_code_digest(type(step)) for step in steps if not type(step).__module__.startswith("skinlab.")]
+        ours = source_digest(Path(__file__).parent)
+        return digest([self.size, list(map(repr, steps)), ours, theirs, cv2.__version__, PIL.__version__])

@@ -1,3 +1,4 @@
+import importlib
 import io
 
 import numpy as np
@@ -5,6 +6,8 @@ import pytest
 from PIL import Image
 
 from skinlab.errors import UserError
+from skinlab.files import source_digest
+from skinlab.own_code import own_code_digest
 from skinlab.preprocessing import BorderCrop, HairRemoval, Preprocessing, ShadesOfGray, Step
 
 
@@ -75,6 +78,20 @@ def test_a_step_written_in_a_notebook_is_keyed_by_its_code():
         return Preprocessing(steps={"mine": cell["Mine"]()})
 
     assert step("rgb // 2").key == step("rgb // 2").key != step("rgb // 3").key
+
+
+def test_an_edit_to_a_module_that_a_users_step_imports_changes_the_key(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "dimming_step.py").write_text(
+        "from dimming_factor import FACTOR\nfrom skinlab.preprocessing import Step\n"
+        "class Dim(Step):\n    def __call__(self, rgb): return rgb // FACTOR\n"
+    )
+    keys = set()
+    for factor in 2, 3, 2:
+        (tmp_path / "dimming_factor.py").write_text(f"FACTOR = {factor}\n")
+        source_digest.cache_clear(), own_code_digest.cache_clear()  # as in a new process
+        keys.add(Preprocessing(steps={"dim": importlib.import_module("dimming_step").Dim()}).key)
+    assert len(keys) == 2
 
 
 def test_a_step_that_returns_no_image_is_named():
