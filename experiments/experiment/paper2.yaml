@@ -12,7 +12,7 @@ defaults:
   - override /optimizer: sgd
   - override /schedule: constant
 
-split: {test: 0.2, seed: 0}
+split: {test: 0.2, within: all, train_share: 1.0, seed: 0}
 preprocessing:
   steps:
     hair: {radius: 5, threshold: 40, margin: 3, long_side: null}

@@ -10,7 +10,7 @@ defaults:
   - override /optimizer: adam
   - override /schedule: constant
 
-split: {test: 0.2, seed: 0, within: train}
+split: {test: 0.2, within: train, train_share: 1.0, seed: 0}
 backbone: {pretrained: true}
 fusion:
   members: [alexnet, densenet121.tv_in1k]

@@ -10,7 +10,7 @@ defaults:
   - override /optimizer: adam
   - override /schedule: plateau
 
-split: {val: 0.2, seed: 0}
+split: {val: 0.2, folds: 5, train_share: 1.0, seed: 0}
 preprocessing:
   steps:
     colour: {power: 6}
