@@ -25,6 +25,7 @@ trainer:
   precision: auto
   devices: 1
 
+init_from: null
 image_size: 224
 cache_size: auto
 batch_size: 32

@@ -14,15 +14,44 @@ import yaml
 from filelock import FileLock, Timeout
 
 from skinlab.data import Cohort
-from skinlab.data.cohort import COLUMNS, ID_COLUMNS
+from skinlab.data.cohort import COLUMNS, ID_COLUMNS, METADATA
 from skinlab.data.tables import read_csv, write_csv
-from skinlab.errors import UserError
+from skinlab.errors import UserError, some
 from skinlab.evaluation import Predictions
 from skinlab.files import remove_partial_files, write_text
 from skinlab.runs.identity import Identity
 from skinlab.terminal import say
 
 FORMAT_VERSION = 1
+
+
+@contextmanager
+def reading(file: Path) -> Iterator[Path]:
+    """Wraps the parsing of a file that skinlab wrote, so that whatever is wrong with it reads as damage."""
+    advice = "Copy the whole folder again from where it was made."
+    if not file.is_file():
+        raise UserError(f"{file.parent} is damaged: {file.name} is missing. {advice}")
+    try:
+        yield file
+    except (UserError, PermissionError):
+        raise
+    except Exception as error:  # each parser has its own kinds
+        reason = f"it lacks {error}" if isinstance(error, KeyError) else " ".join(str(error).split())[:200]
+        raise UserError(f"{file} is damaged ({reason}). {advice}") from None
+
+
+def read_record(file: Path) -> dict[str, Any]:
+    """A YAML file with a `format_version`, as plain values. Nothing in it is resolved or run."""
+    with reading(file):
+        record = yaml.load(file.read_text(encoding="utf-8"), yaml.CSafeLoader)
+        if not isinstance(record, dict):
+            raise ValueError("it holds no settings")
+        if record["format_version"] > FORMAT_VERSION:
+            raise UserError(
+                f"{file.parent} was written by a newer skinlab: it has format {record['format_version']}, and this "
+                f"version reads up to format {FORMAT_VERSION}. Upgrade skinlab to open it."
+            )
+        return record
 
 
 @dataclass(frozen=True)
@@ -36,8 +65,30 @@ class Run:
         return cls(min(output_dir.glob(f"*-{identity}"), default=output_dir / f"{readable}-{identity}"))
 
     @classmethod
+    def open(cls, folder: Path) -> Self:
+        """A finished run that the user names."""
+        run = cls(folder.expanduser())
+        if not run.folder.is_dir():
+            raise UserError(f"{folder} is not a folder. Name a run's folder; `skinlab runs` lists them.")
+        if not (run.config_file.exists() or run.weights_file.exists()):
+            inside = some((other.folder for other in cls.all_in(run.folder)), 3)
+            hint = f"Name one of the runs in it: {inside}." if inside else "`skinlab runs` lists the runs."
+            raise UserError(f"{folder} is not a run folder, because it has no config.yaml. {hint}")
+        read_record(run.config_file)
+        if not run.finished:
+            raise UserError(
+                f"{folder} has no metrics.json, so it is unfinished or was copied in part. "
+                "Repeat its training command to finish it, or copy the whole folder again."
+            )
+        return run
+
+    @classmethod
     def all_in(cls, output_dir: Path) -> list[Self]:
         return [cls(path.parent) for path in sorted(output_dir.glob("*/config.yaml"))]
+
+    @property
+    def config_file(self) -> Path:
+        return self.folder / "config.yaml"
 
     @property
     def weights_file(self) -> Path:
@@ -90,11 +141,12 @@ class Run:
             "notes": list(cohort.notes),
             "extra_columns": {name: "number" if cohort.table[name].dtype == float else "text" for name in cohort.extra},
             "input_columns": list(cohort.inputs),
+            "metadata_fields": [name for name in METADATA if cohort.part("train")[name].dropna().ne("").any()],
             **facts,
             **config,
             "identity": asdict(identity),
         }
-        write_text(self.folder / "config.yaml", yaml.safe_dump(record, sort_keys=False, allow_unicode=True))
+        write_text(self.config_file, yaml.safe_dump(record, sort_keys=False, allow_unicode=True))
 
     def write_history(self, history: Sequence[Mapping[str, float]]) -> None:
         write_csv(pd.DataFrame(history), self.folder / "history.csv")
@@ -108,40 +160,51 @@ class Run:
 
     @cached_property
     def config(self) -> dict[str, Any]:
-        config = yaml.safe_load((self.folder / "config.yaml").read_text(encoding="utf-8"))
-        if config["format_version"] > FORMAT_VERSION:
-            raise UserError(f"{self.folder} was written by a newer skinlab. Upgrade to open it.")
-        return config
+        return read_record(self.config_file)
 
     @cached_property
     def cohort(self) -> Cohort:
-        extra = self.config["extra_columns"]
-        text = [name for name in (*COLUMNS, *ID_COLUMNS, *extra) if name != "age" and extra.get(name) != "number"]
-        return Cohort(
-            name=self.config["data_name"],
-            table=read_csv(self.folder / "cohort.csv", text),
-            dropped=read_csv(self.folder / "dropped.csv", ["image_id", "reason"]),
-            malignant=frozenset(self.config["malignant"]),
-            grouped_by=self.config["grouped_by"],
-            notes=tuple(self.config["notes"]),
-            licence=self.config["data_licence"],
-            extra=tuple(extra),
-            inputs=tuple(self.config["input_columns"]),
-        )
+        with reading(self.config_file):
+            config, extra = self.config, self.config["extra_columns"]
+            text = [name for name in (*COLUMNS, *ID_COLUMNS, *extra) if name != "age" and extra.get(name) != "number"]
+            return Cohort(
+                name=config["data_name"],
+                table=self.table("cohort.csv", text, COLUMNS),
+                dropped=self.table("dropped.csv", ["image_id", "reason"]),
+                malignant=frozenset(config["malignant"]),
+                grouped_by=config["grouped_by"],
+                notes=tuple(config["notes"]),
+                licence=config["data_licence"],
+                extra=tuple(extra),
+                inputs=tuple(config["input_columns"]),
+            )
+
+    def table(self, name: str, text_columns: Sequence[str], required: Sequence[str] = ()) -> pd.DataFrame:
+        with reading(self.folder / name) as file:
+            table = read_csv(file, text_columns)
+            if absent := [column for column in required if column not in table]:
+                raise KeyError(absent[0])
+            return table
 
     @property
     def history(self) -> pd.DataFrame:
-        return read_csv(self.folder / "history.csv", [])
+        return self.table("history.csv", [])
 
     @cached_property
     def predictions(self) -> Predictions:
-        return Predictions.read(self.folder / "predictions.csv")
+        with reading(self.folder / "predictions.csv") as file:
+            return Predictions.read(file)
 
     @property
     def metrics(self) -> dict[str, Any]:
-        return json.loads((self.folder / "metrics.json").read_text(encoding="utf-8"))
+        with reading(self.folder / "metrics.json") as file:
+            return json.loads(file.read_text(encoding="utf-8"))
 
     @property
     def members(self) -> "list[Run]":
         """An ensemble's own copies of its member runs."""
-        return [Run(self.folder / folder) for folder in self.config.get("members", [])]
+        with reading(self.config_file):
+            folders = [self.folder / folder for folder in self.config.get("members", [])]
+            if not all(folder.resolve().parent.parent == self.folder.resolve() for folder in folders):
+                raise ValueError("it names a member outside its own folder")
+            return [Run(folder) for folder in folders]

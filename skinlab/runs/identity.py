@@ -1,7 +1,7 @@
 """What makes two trainings the same one."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -35,7 +35,7 @@ class Identity:
     code: str
 
     @classmethod
-    def of(cls, config: Mapping[str, Any], cohort: Cohort, classes: Iterable[type] = ()) -> Self:
+    def of(cls, config: Mapping[str, Any], cohort: Cohort) -> Self:
         settings = {key: value for key, value in config.items() if key not in _WITHOUT_EFFECT}
         rows = cohort.table[["content" if name == "path" else name for name in (*COLUMNS, *cohort.inputs)]]
         return cls(

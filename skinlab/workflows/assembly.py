@@ -39,6 +39,7 @@ class Config(Settings):
     schedule: _Node
     logger: _Node
     trainer: _Node
+    init_from: Path | None
     image_size: _Size
     cache_size: _Size | Literal["auto"]
     batch_size: Annotated[int, Field(ge=2)]  # batch norm needs two

@@ -13,6 +13,7 @@ from skinlab.runs import Identity, Run
 from skinlab.runs.provenance import provenance
 from skinlab.workflows.assembly import Config, checked_config, ensemble_for, member_configs
 from skinlab.workflows.jobs import Job
+from skinlab.workflows.transfer import Start, run_with_cohort
 
 _IMAGE_GROUPS = "backbone", "preprocessing", "augmentation"
 
@@ -26,11 +27,13 @@ class Plan:
     run: Run
     members: tuple["Plan", ...] = ()
     """Of an ensemble."""
+    start: Start | None = None
+    """What `init_from` names."""
 
     def change(self) -> str | None:
         """What keeps an earlier run with the same settings from being reused, if there is one."""
         name = self.run.folder.name.rpartition("-")[0]
-        changes = []
+        changes: list[list[str]] = []
         for run in Run.all_in(self.run.folder.parent):
             if run == self.run or run.folder.name.rpartition("-")[0] != name:
                 continue
@@ -39,7 +42,7 @@ class Plan:
             same_source = all(run.config[key] == self.job.config[key] for key in ("data", "split"))
             if earlier.config == self.identity.config and (same_data or same_source):
                 changes.append(["data"] * (not same_data) + ["training code"] * (earlier.code != self.identity.code))
-        return " and ".join(min(changes, key=len)) if changes else None
+        return " and ".join(sorted(changes, key=len)[0]) if changes else None
 
     @property
     def record(self) -> dict[str, Any]:
@@ -50,6 +53,9 @@ class Plan:
 
 def plan_jobs(jobs: Sequence[Job]) -> list[Plan]:
     """Jobs with the same data settings share one reading of it."""
+    origins = [checked_config(job.config).init_from for job in jobs]
+    starts = {origin: Start(run_with_cohort(origin)) if origin else None for origin in dict.fromkeys(origins)}
+    jobs = [start.adopted(job) if (start := starts[origin]) else job for job, origin in zip(jobs, origins, strict=True)]
     configs = [checked_config(job.config) for job in jobs]
     for config in configs:  # quick checks first: reading the data can take minutes
         for key in ("trainer", "split", "optimizer", "schedule", "augmentation", "metadata", "logger"):
@@ -64,30 +70,33 @@ def plan_jobs(jobs: Sequence[Job]) -> list[Plan]:
             read[data_key] = build(config.data, "data").read(needs_metadata)
         if split_key not in split:
             split[split_key] = build(config.split, "split")(read[data_key])
-        plans.append(_plan(job, config, split[split_key]))
+        start, cohort = starts[config.init_from], split[split_key]
+        plans.append(_plan(job, config, start.holding_out_unseen(cohort) if start else cohort, start))
     _refuse_idle_overrides(plans)
     return plans
 
 
-def _plan(job: Job, config: Config, cohort: Cohort) -> Plan:
+def _plan(job: Job, config: Config, cohort: Cohort, start: Start | None) -> Plan:
     unused = _unused_groups(config)
     effective = {key: value for key, value in job.config.items() if key not in unused}
-    identity = Identity.of(effective, cohort, targets(effective))
+    effective["init_from"] = start and start.digest  # by content, so that the earlier run can be moved
+    identity = Identity.of(effective, cohort)
     backbone = job.config["backbone"]["name"] if job.typed("backbone.name") else job.choices["backbone"]
     parts = [job.choices["fusion"], job.choices["loss"], f"seed{config.seed}"]
     name = "-".join(parts if "backbone" in unused else [backbone, *parts])
     run = Run.locate(config.output_dir.expanduser(), name, identity)
-    return Plan(job, config, cohort, identity, run, _members(job, config, cohort) if config.is_ensemble else ())
+    members = _members(job, config, cohort, start) if config.is_ensemble else ()
+    return Plan(job, config, cohort, identity, run, members, start)
 
 
-def _members(job: Job, config: Config, cohort: Cohort) -> tuple[Plan, ...]:
+def _members(job: Job, config: Config, cohort: Cohort, start: Start | None) -> tuple[Plan, ...]:
     if ensemble_for(config).method == "search" and cohort.part("val").empty:
         raise UserError("fusion.method=search needs a validation split, and this split has none. Use split=grouped.")
     jobs = [
         Job(member, job.choices | {"backbone": name, "fusion": "member"}, job.overrides)
         for member, name in zip(member_configs(job.config), job.choices["backbone"].split("+"), strict=True)
     ]
-    return tuple(_plan(member, checked_config(member.config), cohort) for member in jobs)
+    return tuple(_plan(member, checked_config(member.config), cohort, start) for member in jobs)
 
 
 def _unused_groups(config: Config) -> dict[str, str]:
@@ -104,8 +113,14 @@ def _idle_keys(plan: Plan) -> dict[str, str]:
     idle = _unused_groups(plan.config)
     if plan.cohort.part("val").empty:
         idle["trainer.monitor"] = "this split has no validation part. Remove it, or use split=grouped"
-    if plan.cohort.given_split_binds and plan.job.choices["split"] == "grouped":
-        idle["split.test"] = "the table's own split column is followed. Add data.columns.split=none, or remove it"
+    idle |= {f"split.{key}": why for key, why in build(plan.config.split, "split").idle(plan.cohort).items()}
+    fusion = plan.config.fusion
+    if plan.members and fusion["method"] != "search":
+        idle["fusion.search_for"] = "no weights are searched. Add fusion.method=search, or remove it"
+    if plan.members and plan.config.trainer["freeze_epochs"]:
+        idle["fusion.frozen_share"] = "trainer.freeze_epochs takes its place. Remove one of them"
+    elif plan.members and fusion["frozen_share"]:
+        idle["trainer.freeze_epochs"] = "fusion.frozen_share freezes the members. Set that to 0 instead"
     return idle
 
 

@@ -2,17 +2,22 @@
 
 import copy
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
+import pandas as pd
 import safetensors.torch
 
 from skinlab.building import build, takes
 from skinlab.evaluation import Predictions, score_splits
 from skinlab.files import replacing
+from skinlab.inference.model import TrainedModel
 from skinlab.models.architecture import backbone_nodes
+from skinlab.preprocessing.pixels import Rgb
 from skinlab.reports import write_run_report
 from skinlab.runs import Run
+from skinlab.runs.overlap import inherit
 from skinlab.terminal import note, say
 from skinlab.training import LesionDataModule, LesionModule, Trainer
 from skinlab.training.callbacks import ReportHistory
@@ -20,6 +25,7 @@ from skinlab.training.hardware import unused_gpu
 from skinlab.training.tracking import History
 from skinlab.workflows.assembly import assemble, preprocessing_for
 from skinlab.workflows.ensemble import combine
+from skinlab.workflows.gallery import gallery_pictures
 from skinlab.workflows.planning import Plan
 
 
@@ -27,7 +33,14 @@ def check(plan: Plan) -> None:
     """Raises what `train` would raise before its first image."""
     for part in plan.members or [plan]:
         if not (plan.run.finished or part.run.finished):
-            assemble(part.config, part.cohort)
+            _assemble(part)
+
+
+def _assemble(plan: Plan) -> tuple[Trainer, LesionModule, LesionDataModule]:
+    trainer, module, data = assemble(plan.config, plan.cohort)
+    if plan.start:
+        plan.start.load_into(module.model, plan.config.backbone, plan.config.fusion)
+    return trainer, module, data
 
 
 def train(plan: Plan) -> Run:
@@ -41,13 +54,15 @@ def train(plan: Plan) -> Run:
 def _produce(plan: Plan, log_history: Callable[[History], None] = lambda history: None) -> Run:
     run = plan.run
     if run.finished:
+        with suppress(OSError):  # left by a kill just as the run finished; the folder may be read-only
+            run.checkpoint_file.unlink()
         say(f"Already finished: {run.folder}")
         return run
     if plan.members:
         check(plan)
         work: Callable[[], int | None] = partial(combine, plan, [_produce(member) for member in plan.members])
     else:
-        trainer, module, data = assemble(plan.config, plan.cohort)
+        trainer, module, data = _assemble(plan)
         _announce(plan, trainer, module)
         data.prepare_data()
         work = partial(_fit, plan, trainer, module, data, log_history)
@@ -75,9 +90,16 @@ def _fit(
 
 def _finish(plan: Plan, epoch: int | None) -> None:
     run, cohort = plan.run, plan.cohort
+    if plan.start:
+        inherit(run, plan.start.run)
     scores = score_splits(run.predictions, cohort.part("train")["label"].value_counts().to_dict(), cohort.malignant)
     metrics: Mapping[str, Any] = {**scores, "grouped_by": cohort.grouped_by, "epoch": epoch}
-    write_run_report(run, metrics, preprocessing_for(plan.config))
+    device = build(plan.config.trainer, "trainer").hardware.accelerator
+
+    def pictures(rows: pd.DataFrame) -> list[Rgb | None]:
+        return gallery_pictures(TrainedModel.of_run(run, trust=True, device=device), rows)
+
+    write_run_report(run, metrics, preprocessing_for(plan.config), pictures)
     run.finish(metrics)
 
 

@@ -47,6 +47,9 @@ def test_ensembles_share_their_members(skinlab, tmp_path):
         (["fusion=ensemble", MEMBERS, "fusion.weights=[1,2]"], "go together"),
         (["fusion=ensemble", MEMBERS, "fusion.method=weighted", "fusion.weights=[1]"], "each of the 2 members"),
         (["fusion=ensemble", MEMBERS, "fusion.method=search", "split=by_image"], "needs a validation split"),
+        (["fusion=ensemble", MEMBERS, "fusion.search_for=loss"], "no weights are searched"),
+        (["fusion=ensemble", MEMBERS, "trainer.freeze_epochs=0"], "Set that to 0"),
+        (["fusion=ensemble", MEMBERS, "trainer.freeze_epochs=1", "fusion.frozen_share=0.5"], "takes its place"),
         (["fusion=metadata_only", "backbone=resnet50"], "uses no images"),
     ],
 )

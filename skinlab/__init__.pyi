@@ -1,0 +1,2 @@
+from skinlab.errors import UserError as UserError
+from skinlab.inference.predictor import load as load

@@ -1,0 +1,124 @@
+"""All that a trained model needs besides its weights. It holds no path, id or image, and names no foreign code."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field
+from torch import nn
+
+from skinlab import data, models, preprocessing
+from skinlab.building import naming_keys
+from skinlab.data.cohort import METADATA
+from skinlab.errors import UserError, some
+from skinlab.evaluation import Ensemble
+from skinlab.models.architecture import backbone_nodes
+from skinlab.runs import FORMAT_VERSION, Run
+from skinlab.runs.folder import read_record, reading
+from skinlab.settings import Settings
+
+BUNDLE_RECIPE = "recipe.yaml"
+Node = dict[str, Any]
+_Size = Annotated[int, Field(ge=8, le=2048)]
+_OWN_CLASSES = frozenset(
+    f"{package.__name__}.{name}"
+    for package, base in ((models, nn.Module), (preprocessing, preprocessing.Step), (data, data.MetadataEncoding))
+    for name, value in vars(package).items()
+    if isinstance(value, type) and issubclass(value, base)
+)
+
+
+class Architecture(Settings):
+    backbone: Node | None
+    fusion: Node
+
+    @classmethod
+    def of(cls, config: Mapping[str, Any]) -> Self:
+        fusion = {key: value for key, value in config["fusion"].items() if key != "optimizers"}
+        return cls(backbone=config["backbone"], fusion=fusion).untrained()
+
+    def untrained(self) -> Self:
+        """Building it neither downloads nor opens a file."""
+        members = {"members": list(map(_untrained, self.fusion["members"]))} if "members" in self.fusion else {}
+        return type(self)(backbone=self.backbone and _untrained(self.backbone), fusion=self.fusion | members)
+
+    @property
+    def backbones(self) -> list[Node]:
+        return list(backbone_nodes(self.backbone, self.fusion).values())
+
+
+def _untrained(node: Node) -> Node:
+    if ":" in str(node.get("name")):  # timm would fetch hf-hub:NAME, and open local-dir:PATH
+        raise ValueError(f"the backbone {node['name']} is a place, not an architecture")
+    return node | {key: value for key, value in {"pretrained": False, "weights": None}.items() if key in node}
+
+
+class Recipe(Settings):
+    format_version: int = FORMAT_VERSION
+    classes: Annotated[list[str], Field(min_length=2)]
+    malignant: list[str]
+    steps: dict[str, Node]
+    cache_size: _Size
+    image_size: _Size
+    metadata: Node
+    metadata_features: list[str]
+    """Empty if the model uses no metadata."""
+    metadata_fields: list[str]
+    """Those of age, sex and site that training knew for any image."""
+    columns: dict[str, str] = {}
+    synonyms: dict[str, dict[str, str | None]] = {}
+    """With `columns`, how the training table spelled its metadata."""
+    networks: Annotated[list[Architecture], Field(min_length=1)]
+    ensemble: Ensemble = Ensemble()
+
+    @classmethod
+    def of_run(cls, run: Run) -> Self:
+        config, fields = run.config, [*METADATA, "image"]
+        with reading(run.config_file):
+            columns, synonyms = config["data"].get("columns", {}), config["data"].get("synonyms", {})
+            return cls._checked(
+                {key: config[key] for key in ("classes", "malignant", "cache_size", "image_size", "metadata")},
+                steps={name: node for name, node in config["preprocessing"]["steps"].items() if node},
+                metadata_features=config["metadata_features"],
+                metadata_fields=config.get("metadata_fields", METADATA),
+                columns={role: columns[role] for role in fields if columns.get(role) not in (None, "auto", "none")},
+                synonyms={role: synonyms[role] for role in METADATA if synonyms.get(role)},
+                networks=[Architecture.of(member.config) for member in run.members or [run]],
+                ensemble=config.get("ensemble", {}),
+            )
+
+    @classmethod
+    def of_bundle(cls, folder: Path) -> Self:
+        with reading(folder / BUNDLE_RECIPE) as file:
+            recipe = cls._checked(read_record(file))
+            return recipe.model_copy(update={"networks": [network.untrained() for network in recipe.networks]})
+
+    @classmethod
+    def _checked(cls, record: Mapping[str, Any], **more: Any) -> Self:
+        try:
+            with naming_keys(""):
+                return cls(**record, **more)
+        except UserError as error:  # nothing that the user typed is at fault
+            raise ValueError(str(error).rstrip(".")) from None
+
+    def refuse_foreign_code(self, folder: Path) -> None:
+        if foreign := foreign_classes(self.model_dump()):
+            raise UserError(
+                f"{folder} names code that is not one of skinlab's models or steps: {some(foreign)}. Loading would "
+                "import and run it. If you trust that code, pass --trust, or trust=True in Python."
+            )
+
+
+def foreign_classes(node: Any) -> list[str]:
+    """Told from the names alone, since an import already runs code."""
+    return sorted(set(_class_names(node)) - _OWN_CLASSES)
+
+
+def _class_names(node: Any) -> Iterator[str]:
+    if isinstance(node, Mapping):
+        if "_target_" in node:
+            yield str(node["_target_"])
+        node = list(node.values())
+    if isinstance(node, list):
+        for value in node:
+            yield from _class_names(value)
