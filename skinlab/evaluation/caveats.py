@@ -36,11 +36,14 @@ def within(contest: Contest) -> Iterator[str]:
     if rows["group"].is_unique and all(each.first.cohort.grouped_by == "image" for each in settings):
         yield (
             "No two scored images are known to share a lesion or patient, so the intervals take them as independent. "
-            "If they are not, give them a lesion_id or patient_id column."
+            "If they are not, pass --table with their lesion_id or patient_id."
         )
-    notes = (note for each in settings for entry in each.entries for note in entry.cohort.notes)
+    cohorts = dict.fromkeys(entry.cohort for each in settings for entry in each.entries)
+    split = contest.images.split
+    if leaked := max(each.part(split)["group"].isin(each.part("train")["group"]).mean() for each in cohorts):
+        yield f"The split leaks: {leaked:.0%} of the scored images share a group with training, which flatters them."
     yield from dict.fromkeys(
-        note for note in notes if any(word in note for word in ("leak", "synthetic", "optimistic"))
+        note for each in cohorts for note in each.notes if "synthetic" in note or "optimistic" in note
     )
     best = settings[0]
     folds, planned = len(best.repeats[0]), int(best.first.options.get("split.folds", 0))

@@ -143,7 +143,12 @@ def _differing(settings: Sequence[Options], typed: Collection[str]) -> list[str]
 
     keys = sorted({key for each in settings for key in each})
     derived = [key for key in keys if key.startswith(_DERIVED) and key not in typed]
-    shown = [key for key in keys if key not in derived and varies(key, [key.partition(".")[0]] if "." in key else [])]
+    shown = [key for key in keys if key not in derived and varies(key, [key.partition(".")[0]])]
+    shown += [
+        key
+        for key in keys
+        if "." not in key and key not in derived and len({each[key] for each in settings if key in each}) > 1
+    ]
     for key in derived:
         shown += [key] * varies(key, shown)
     return sorted(shown)

@@ -1,6 +1,6 @@
 """Reads predictions that were made elsewhere, and tables that describe their images."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -77,8 +77,12 @@ def _typed(rows: pd.DataFrame) -> pd.DataFrame:
     for name in rows.columns.difference(_AS_WRITTEN):
         forms = dict.fromkeys(MISSING, "")
         rows[name] = rows[name].map({cell: forms.setdefault(spelling(cell), cell) for cell in rows[name].unique()})
-        if name not in _IDS and (_numbers(rows[name]).notna() == (rows[name] != "")).all():
-            rows[name] = _numbers(rows[name])
+        if name not in _IDS:
+            numbers = _numbers(rows[name])
+            is_text = numbers.isna() & (rows[name] != "")
+            if name == "age" and numbers.notna().any():
+                _refuse(rows, is_text, name, "Other ages are numbers, so correct or empty it.")
+            rows[name] = rows[name] if is_text.any() else numbers
     return rows
 
 
@@ -92,12 +96,20 @@ def _refuse(rows: pd.DataFrame, is_bad: pd.Series | NDArray, column: str, rule: 
         raise UserError(f"{first['where']}: {column} is {first[column]!r} ({len(bad):,} such row(s)). {rule}")
 
 
+def _meaning_among(classes: Sequence[str]) -> Callable[[str], str]:
+    """`MEL` means melanoma. Two kinds of melanoma stay apart, though."""
+    return class_of if len(set(map(class_of, classes))) == len(classes) else spelling
+
+
 class OutsideReader:
     """What a file leaves out, such as lesion ids, is taken from `descriptions`, or from a run on the same images."""
 
     def __init__(self, cohorts: Sequence[Cohort], descriptions: pd.DataFrame | None) -> None:
         self._cohorts, self._descriptions = cohorts, descriptions
-        self._spellings = {class_of(name): name for cohort in cohorts for name in cohort.classes}
+        known = (
+            dict(zip(map(_meaning_among(each.classes), each.classes), each.classes, strict=True)) for each in cohorts
+        )
+        self._spellings = {frozenset(spellings): spellings for spellings in known}
 
     def entries(self, path: Path, name: str) -> Iterator[Entry]:
         """One for each seed and fold, if the file has such columns."""
@@ -154,17 +166,19 @@ class OutsideReader:
         return rows
 
     def _classes(self, path: Path, columns: list[str], rows: pd.DataFrame) -> dict[str, str]:
-        """Each class with its column, sorted. Gives the labels in `rows` the spelling that the other entries use."""
-        by_meaning = {class_of(column[2:]): column for column in columns}
+        """Each class with its column, sorted. Where another entry has the same classes, `rows` get its spelling."""
+        meaning = _meaning_among([column[2:] for column in columns])
+        by_meaning = {meaning(column[2:]): column for column in columns}
         if len(by_meaning) < len(columns):
             raise UserError(f"Two of the columns {some(columns, 12)} in {path} name the same class. Remove one.")
+        spellings = self._spellings.setdefault(frozenset(by_meaning), {})
         for role in filter(rows.__contains__, ("label", "predicted")):
-            cells = [cell for cell in rows[role].value_counts().index if class_of(cell) in by_meaning]
-            names = rows[role].map({cell: self._spellings.setdefault(class_of(cell), cell) for cell in cells})
+            cells = [cell for cell in rows[role].value_counts().index if meaning(cell) in by_meaning]
+            names = rows[role].map({cell: spellings.setdefault(meaning(cell), cell) for cell in cells})
             rule = f"Each class needs its own column of probabilities, and there are: {some(columns, 12)}."
             _refuse(rows, names.isna() & (rows["split"] != "train"), role, rule)
             rows[role] = names.fillna(rows[role])
-        return dict(sorted((self._spellings.setdefault(key, column[2:]), column) for key, column in by_meaning.items()))
+        return dict(sorted((spellings.setdefault(key, column[2:]), column) for key, column in by_meaning.items()))
 
     def _malignant(self, classes: list[str]) -> frozenset[str]:
         for cohort in self._cohorts:

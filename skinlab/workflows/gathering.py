@@ -11,6 +11,7 @@ import pandas as pd
 
 from skinlab.data import Cohort
 from skinlab.data.cohort import METADATA
+from skinlab.data.groups import find_groups
 from skinlab.errors import Problems, UserError, some
 from skinlab.evaluation.entries import Entry, truth_of
 from skinlab.evaluation.outside import OutsideReader, described, read_descriptions
@@ -96,6 +97,16 @@ def _with_malignant(entries: list[Entry], malignant: Sequence[str]) -> list[Entr
     return [replace(entry, cohort=cohorts[entry.cohort]) for entry in entries]
 
 
+def _with_descriptions(cohort: Cohort, descriptions: pd.DataFrame) -> Cohort:
+    """Patient and lesion ids that the run did not know join its groups."""
+    table = described(cohort.table, descriptions)
+    if {"patient", "lesion"} & (set(table) - set(cohort.table)):
+        table["group"] = find_groups(
+            table.reindex(columns=["image_id", "patient", "lesion"], fill_value=""), table["group"]
+        )[0]
+    return replace(cohort, table=table)
+
+
 class _RunReader:
     """Reads each distinct cohort once, and adds to a run's options what its config cannot show."""
 
@@ -145,7 +156,7 @@ class _RunReader:
             cohort = run.cohort
             name = self._data_name(cohort)
             if self._descriptions is not None:
-                cohort = replace(cohort, table=described(cohort.table, self._descriptions))
+                cohort = _with_descriptions(cohort, self._descriptions)
             self.cohorts[key], self._data_names[cohort] = cohort, name
         return self.cohorts[key]
 

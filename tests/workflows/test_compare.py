@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from sklearn import metrics as sk
@@ -203,8 +203,25 @@ def test_only_the_options_that_differ_are_shown(compare):
 def test_a_model_without_images_shows_no_backbone(compare):
     write_run(overrides=["backbone.name=vit"])
     write_run("focal", fusion={"_target_": "skinlab.models.MetadataOnly"})
+    write_run("other")
     compare("runs")
-    assert read("results").fillna("").set_index("loss")["backbone"].to_dict() == {"ce": "vit", "focal": ""}
+    shown = read("results").set_index("loss")["backbone"].dropna()
+    assert shown.to_dict() == {"ce": "vit", "other": "resnet18"}
+
+
+def test_patients_from_a_table_become_the_groups_and_show_a_leak(compare):
+    write_run()
+    assert "leaks" not in compare("runs")
+    ROWS[["image_id"]].assign(patient_id=NUMBER // 6).to_csv("patients.csv", index=False)
+    assert "leaks: 100%" in compare("runs", "--table", "patients.csv")
+    assert "resampling 25 groups" in Path("comparison/comparison.html").read_text()
+
+
+def test_two_kinds_of_one_disease_stay_two_classes(compare):
+    classes = ["mel", "melanoma", "nevus"]
+    guesses(lesions(classes=classes), classes=classes).write(Path("model.csv"))
+    compare("model.csv")
+    assert list(read("per_class")["class"]) == classes
 
 
 def test_without_validation_nothing_is_ranked_or_fitted_and_stale_tables_go(compare):
@@ -280,6 +297,25 @@ def test_markdown_shows_any_text_as_it_is(text):
     assert cells[2:] == [[("text", text)], [("text", "z")]]
 
 
+@pytest.mark.slow
+@pytest.mark.filterwarnings("error")
+@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(["val", "test"]), st.sampled_from(CLASSES), st.integers(0, 2)), min_size=1, max_size=6
+    )
+)
+def test_any_few_rows_can_be_compared(compare, monkeypatch, cases):
+    monkeypatch.setattr(comparison.Section, "figures", FIGURES)
+    rows = pd.DataFrame(cases, columns=["split", "label", "group"]).rename_axis("image_id").reset_index()
+    for seed, skill in enumerate([0, 900]):
+        guesses(rows, skill, seed).table.assign(lesion_id=rows["group"], age=rows["group"] * 40).to_csv(
+            f"{seed}.csv", index=False
+        )
+    compare("0.csv", "1.csv")
+    assert read("results").set_index("setting")["accuracy"][1] == 1
+
+
 GOOD = "image_id,label,p_a,p_b\n1,a,0.9,0.1\n2,b,0.2,0.8\n"
 
 
@@ -294,6 +330,7 @@ GOOD = "image_id,label,p_a,p_b\n1,a,0.9,0.1\n2,b,0.2,0.8\n"
         (GOOD + "3,b,,0.5", [], "from 0 to 1"),
         (GOOD + "3,b,0.7,0.7", [], "must be 1"),
         (GOOD.replace("p_b", "P_A"), [], "same class"),
+        ("image_id,label,p_a,p_b,age\n1,a,1,0,45\n2,b,0,1,about 60", [], "line 3: age"),
         (GOOD, ["absent"], "does not exist"),
         (GOOD, ["."], "holds no run"),
         (GOOD, ["--baseline", "other"], "'model'"),
