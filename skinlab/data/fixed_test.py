@@ -14,7 +14,7 @@ from skinlab.data.dates import read_dates
 from skinlab.data.groups import without_leaks
 from skinlab.data.source import Source
 from skinlab.data.splits import Folds, Split, check_fold, in_fold, official_part, with_validation
-from skinlab.data.vocabulary import MISSING, spelling
+from skinlab.data.vocabulary import MISSING, each, spelling
 from skinlab.errors import UserError, some
 from skinlab.settings import Share
 
@@ -125,7 +125,7 @@ class ByCentreSplit(_ByColumn):
 
     def hold_out(self, cohort: Cohort) -> Cohort:
         cells = self._cells(cohort)
-        words = cells.map({cell: spelling(cell) for cell in cells.unique()})
+        words = each(cells, spelling)
         wanted = [self.held_out] if isinstance(self.held_out, str) else self.held_out
         unplaced = words.isin(MISSING - set(map(spelling, wanted)))
         if not wanted or not set(map(spelling, wanted)) <= set(words):

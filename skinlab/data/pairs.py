@@ -6,10 +6,9 @@ import pandas as pd
 
 from skinlab.data.cohort import Cohort
 from skinlab.data.groups import linked, smallest
-from skinlab.data.images import image_ids
+from skinlab.data.images import image_ids, image_keys
 from skinlab.data.layouts import Layout
 from skinlab.data.tables import possible_headers
-from skinlab.data.vocabulary import isic_id
 from skinlab.errors import UserError, some
 
 _PAIRS = Layout({"a": "image_a", "b": "image_b"})
@@ -17,7 +16,7 @@ _PAIRS = Layout({"a": "image_a", "b": "image_b"})
 
 def _keys(ids: pd.Series) -> pd.Series:
     """The apostrophe is what keeps an id from being a formula in a spreadsheet."""
-    return ids.map(lambda name: isic_id(name) or name.lstrip("'").casefold()).astype(str)
+    return image_keys(ids.astype(str).str.lstrip("'"))
 
 
 def join_pairs(cohort: Cohort, path: Path) -> Cohort:

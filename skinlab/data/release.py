@@ -35,6 +35,7 @@ class File(Settings):
         self._check_digest(path)
         scratch = folder.with_name(f".{folder.name}.unpacking")
         shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir()
         try:
             with zipfile.ZipFile(path) as archive:
                 archive.extractall(scratch, self._checked_members(archive))

@@ -1,5 +1,6 @@
 import hashlib
 import io
+import re
 import shutil
 import socket
 import zipfile
@@ -13,7 +14,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skinlab.data import NamedData, fetching
+from skinlab.data import NamedData, OfficialSplit, fetching
 from skinlab.data.fetching import Fetcher, FetchError
 from skinlab.data.release import Release
 from skinlab.errors import UserError
@@ -242,10 +243,60 @@ class TestSingleImages:
         assert len(singles.read().table) == 24 and server.asked == [(last, 0)]
 
 
+def unchecked(name):
+    release = release_of(name)
+    return release | {"files": {file: {} for file in release["files"]}}
+
+
+def test_isic_2018_scores_its_official_test_set(server, jpegs):
+    parts = {"Training": IDS[:16], "Validation": IDS[16:18], "Test": IDS[18:]}
+
+    def table(header, part, row):
+        return "\n".join([header, *(row(name, int(name[-1]) % 2) for name in parts[part])]).encode()
+
+    for part, names in parts.items():
+        start = f"ISIC2018_Task3_{part}_"
+        truth = table("image,MEL,NV,BCC,AKIEC,BKL,DF,VASC", part, lambda name, m: f"{name},{m},{1 - m},0,0,0,0,0")
+        server.files[f"{start}GroundTruth.zip"] = zipped({f"{start}GroundTruth/{start}GroundTruth.csv": truth})
+        images = {f"{start}Input/{name}.jpg": jpegs[name] for name in names}
+        server.files[f"{start}Input.zip"] = zipped(images | {f"{start}Input/LICENSE.txt": "CC BY-NC, version 4.0"})
+    server.files["ISIC2018_Task3_Training_LesionGroupings.csv"] = table(
+        "image,lesion_id,diagnosis_confirm_type", "Training", lambda name, m: f"{name},HAM_{name},histopathology"
+    )
+    for file, part in {"HAM10000_metadata.csv": "Training", "ISIC2018_Task3_Test_Metadata.csv": "Test"}.items():
+        header = "lesion_id,image_id,dx,dx_type,age,sex,localization,dataset"
+        server.files[file] = table(header, part, lambda name, m: f"HAM_{name},{name},nv,histo,45.0,male,back,vienna")
+    split = OfficialSplit()(NamedData(release=unchecked("isic2018"), mirror=server.url).read())
+    assert [sorted(ids(split, part)) for part in ("train", "val", "test")] == list(parts.values())
+    assert split.part("test")["label"].tolist() == ["nevus", "melanoma"] * 3
+    assert set(split.part("train")["age"]) == set(split.part("test")["age"]) == {45}
+
+
+@pytest.fixture(scope="module")
+def real(shared):
+    """The publishers' tables, by the names that they are downloaded under."""
+    paths = {path.name: path for folder in ("data", "tables") for path in (shared / folder).rglob("*.csv")}
+    return paths | {"HAM10000_metadata.csv": shared / "tables/ham10000_dataverse/HAM10000_metadata"}
+
+
 @pytest.mark.slow
-def test_the_publishers_tables_pass_their_checks(shared, tmp_path):
-    real = {path.name: path for folder in ("data", "tables") for path in (shared / folder).rglob("*.csv")}
-    real["HAM10000_metadata.csv"] = shared / "tables/ham10000_dataverse/HAM10000_metadata"
+@pytest.mark.parametrize("name", ["ham10000", "isic2016", "isic2019", "isic2020", "milk10k"])
+def test_a_set_is_read_as_it_arrives(real, server, tmp_path, name):
+    release = unchecked(name)
+    tables = {file: real[file].read_bytes() for file in release["files"] if file.endswith(".csv")}
+    listed = sorted(set(re.findall(r"ISIC_\d{7}(?:_downsampled)?", b"".join(tables.values()).decode())))
+    sample = listed[:: len(listed) // 300]
+    images = {f"Input/{id}.jpg": write_image(tmp_path / "a.jpg", seed).read_bytes() for seed, id in enumerate(sample)}
+    archives = [file for file in release["files"] if file not in tables]
+    server.files |= tables | dict.fromkeys(archives, zipped({})) | {archives[0]: zipped(images)}
+    cohort = NamedData(release=release, mirror=server.url, missing_images="drop").read()
+    assert set(cohort.table["image_id"]) <= set(sample) and len(cohort.table) > 100
+    assert len(cohort.table) + len(cohort.dropped) == len(listed)
+    assert cohort.has_metadata == (name != "isic2016")
+
+
+@pytest.mark.slow
+def test_the_publishers_tables_pass_their_checks(real):
     listed = {name: file for option in NAMED for name, file in Release(**release_of(option)).files.items()}
     assert len(listed.keys() & real.keys()) >= 16
     for name in listed.keys() & real.keys():
