@@ -82,7 +82,7 @@ def pooled(cohorts: Sequence[Cohort], shared_ids: bool) -> Cohort:
     malignant = frozenset().union(*(cohort.malignant for cohort in cohorts))
     placed = {label for cohort in cohorts if cohort.malignant for label in cohort.classes}
     dropped = [
-        cohort.dropped.assign(reason=f"{name}: " + cohort.dropped["reason"])
+        cohort.dropped.assign(reason=f"in {name}, " + cohort.dropped["reason"])
         for name, cohort in zip(names, cohorts, strict=True)
     ]
     group, grouped_by = find_groups(table, table["group"])
@@ -132,7 +132,7 @@ def _once_each(cohort: Cohort, image: pd.Series) -> Cohort:
     cohort = cohort.with_columns(given_split=furthest_split(image, table["given_split"]), **filled)
     disputed = first["image_id"][copies & (table["label"] != first["label"])]
     dispute = f" The sets disagree about the label of {len(disputed):,} ({some(disputed, 3)})." if len(disputed) else ""
-    return cohort.without(copies, "the same image as " + first["image_id"] + " of " + first[SET_COLUMN]).noting(
+    return cohort.without(copies, "also in " + first[SET_COLUMN] + ": " + first["image_id"]).noting(
         f"{copies.sum():,} image(s) are in several sets, and are kept once, as in "
         f"{some(first[SET_COLUMN][copies].unique())}.{dispute}"
     )

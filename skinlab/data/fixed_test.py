@@ -159,7 +159,7 @@ class ExternalSplit(FixedTestSplit):
                 f"({some(own.classes)}). Give the labels the same names with synonyms in its data config."
             )
         if foreign.any():
-            external = external.without(foreign, "the training data lacks the class " + labels[foreign]).noting(
+            external = external.without(foreign, "the training data lacks the class: " + labels[foreign]).noting(
                 f"{foreign.sum():,} image(s) are not tested, because the training data lacks their class "
                 f"({some(labels[foreign].unique())})."
             )

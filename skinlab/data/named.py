@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from pydantic import HttpUrl
 
@@ -32,7 +33,7 @@ class NamedData(LocalData):
             f"{download.gone_file} lists them; delete it to ask for them again."
         )
 
-    def _read_folder(self, needs_metadata: bool, **changes: object) -> Cohort:
+    def _read_folder(self, needs_metadata: bool, **changes: Any) -> Cohort:
         settings = {name: getattr(self, name) for name in LocalData.model_fields} | changes
         cohort = LocalData(**settings).read(needs_metadata)
         if cohort.name != self.release.format:

@@ -51,7 +51,7 @@ def test_an_image_is_kept_once_with_what_either_copy_knows():
     assert table["data_set"].tolist() == ["2017"] * 4 + ["2019"] * 2
     assert table["group"][0] == table["group"][1] and table["group"].nunique() == 5
     assert table["age"].tolist() == [30, *[50] * 5] and set(table["sex"]) == {"male"}
-    assert cohort.dropped.iloc[0].tolist() == ["ISIC_0000000_downsampled", "the same image as ISIC_0000000 of 2017"]
+    assert cohort.dropped.iloc[0].tolist() == ["ISIC_0000000_downsampled", "also in 2017: ISIC_0000000"]
     assert table["label"][0] == "nevus" and "disagree about the label of 1 (ISIC_0000000)" in cohort.notes[0]
 
 
@@ -111,7 +111,7 @@ def test_an_external_test_takes_the_classes_that_were_trained():
     other = cohort_of([*TWO, "dermatofibroma", "nevus"], "other", given_split=["test"] * 3 + ["train"])
     split = external(own, other, test_part="test")
     assert ids(split, "test") == {"other_000000", "other_000001"}
-    assert "other: the training data lacks the class dermatofibroma" in split.dropped["reason"].tolist()
+    assert "in other, the training data lacks the class: dermatofibroma" in split.dropped["reason"].tolist()
     assert split.malignant == {"melanoma"}
     with pytest.raises(UserError, match="has none of the classes"):
         external(own, cohort_of(["cat", "dog"]))
@@ -167,4 +167,4 @@ def test_isic_2016s_test_images_leave_isic_2017s_training_set(shared):
     on_disk = {path.stem for path in (shared / "data/isic2016/ISBI2016_ISIC_Part3_Test_Data").iterdir()}
     assert tested == on_disk and split.classes == ["benign", "malignant"]
     assert not tested & {name.rpartition("/")[2] for name in ids(split, "train") | ids(split, "val")}
-    assert split.dropped["reason"].str.startswith("the same image as").sum() >= 305
+    assert split.dropped["reason"].str.startswith("also in ISIC 2016").sum() >= 305
