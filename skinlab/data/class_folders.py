@@ -13,8 +13,9 @@ from skinlab.data.vocabulary import SPLIT_SPELLINGS, plain
 from skinlab.errors import Problems, UserError, some
 
 _MASKS = "_superpixels.png", "_segmentation.png"
-_WRAPPER = re.compile(r"(.*_)?(images?|imgs?|jpe?gs?|pngs?|photos?|data|input)")
-_NO_CLASS = re.compile(r"(.*_)?(masks?|part_?\d+)|(p|pat|patient|case|subject|il|id)_?\d+|\d{3,}")
+_WRAPPER = r"(images?|imgs?|jpe?gs?|pngs?|photos?|data|set|input)"
+_SPLIT = re.compile(rf"({'|'.join(SPLIT_SPELLINGS)})(_?{_WRAPPER})?")
+_NO_CLASS = re.compile(r"(.*_)?(masks?|part_?\d+|data|input)|(p|pat|patient|case|subject|il|id)_?\d+|\d{3,}")
 
 
 def read_class_folders(root: Path, files: Sequence[str], columns: Columns, problems: Problems) -> pd.DataFrame:
@@ -26,8 +27,8 @@ def read_class_folders(root: Path, files: Sequence[str], columns: Columns, probl
         levels = {folder: names[1:] for folder, names in levels.items()}
     facts = {}
     for folder, names in levels.items():
-        split = names.pop(0) if names and plain(names[0]) in SPLIT_SPELLINGS else ""
-        facts[folder] = split, *[*names, "", ""][:2]
+        split = _SPLIT.fullmatch(plain(names[0])) if names else None
+        facts[folder] = (split[1], *names[1:], "", "")[:3] if split else ("", *names, "", "")[:3]
     rows[["split", "label", "patient"]] = pd.DataFrame([facts[f] for f in folders], columns=range(3), dtype=str)
 
     labels = [label for label in rows["label"].unique() if label]
@@ -50,5 +51,5 @@ def read_class_folders(root: Path, files: Sequence[str], columns: Columns, probl
 
 def _levels(folder: str) -> list[str]:
     """Without folders such as `images`, and with a doubled folder once."""
-    names = [name for name in Path(folder).parts if not _WRAPPER.fullmatch(plain(name))]
+    names = [name for name in Path(folder).parts if not re.fullmatch(_WRAPPER, plain(name))]
     return [name for name, above in zip(names, ["", *names], strict=False) if name != above or name.isdecimal()]

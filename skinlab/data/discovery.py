@@ -10,6 +10,7 @@ from skinlab.data.formats import FORMATS, ISIC_2020, OWN_TABLE, Format
 from skinlab.data.layouts import Layout
 from skinlab.data.own_table import Columns
 from skinlab.data.tables import TABLE_SUFFIXES, Header, possible_headers
+from skinlab.data.vocabulary import squeezed
 from skinlab.errors import UserError, some
 
 _SPLIT_IN_NAME = re.compile(r"(?<![a-z])(train|val(?=id|[^a-z]|$)|test)")
@@ -47,7 +48,7 @@ class Tables:
     unreadable: list[str]
 
     @classmethod
-    def among(cls, root: Path, files: Sequence[str]) -> "Tables":
+    def among(cls, root: Path, files: Sequence[str], columns: Columns) -> "Tables":
         headers, unreadable = [], []
         for file in files:
             surely = file.lower().endswith(TABLE_SUFFIXES)
@@ -55,7 +56,9 @@ class Tables:
                 Path(file).is_file()
             ):
                 try:
-                    headers += by_sheet(Path(file))
+                    headers += (sheets := by_sheet(Path(file)))
+                    if surely:
+                        _check_ground_truth(Path(file), sheets, columns)
                 except UserError as error:
                     unreadable += [str(error)] * surely
         return cls(root, headers, unreadable)
@@ -114,6 +117,14 @@ def by_sheet(path: Path, sheet: str | None = None) -> list[list[Header]]:
     if sheet not in sheets:
         raise UserError(f"{path} has no sheet {sheet!r} with a table. Its sheets: {some(filter(None, sheets), 20)}.")
     return [sheets[sheet]]
+
+
+def _check_ground_truth(path: Path, sheets: list[list[Header]], columns: Columns) -> None:
+    """Passing over a damaged label table would lose a whole split without a word."""
+    if "groundtruth" in squeezed(path.name) and not any(
+        recognise(headers, named) for headers in sheets for named in (Columns(), columns)
+    ):
+        raise UserError(f"{path} is empty, or lacks the columns of a label table. Download it again, or remove it.")
 
 
 def recognise(headers: list[Header], columns: Columns) -> Match | None:

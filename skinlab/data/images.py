@@ -36,6 +36,7 @@ def without_ending(name: str) -> str:
 
 def image_ids(names: pd.Series) -> pd.Series:
     ids = [without_ending(name.replace("\\", "/").removeprefix("./")) for name in names.to_numpy()]
+    ids = ["ISIC_" + name[5:] if name[:5].upper() == "ISIC_" else name for name in ids]
     return pd.Series(ids, names.index, dtype=str)
 
 

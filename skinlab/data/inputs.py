@@ -7,7 +7,7 @@ import pandas as pd
 
 from skinlab.data.cohort import COLUMNS, ID_COLUMNS, METADATA
 from skinlab.data.values import one_spelling
-from skinlab.data.vocabulary import MISSING, each, plain
+from skinlab.data.vocabulary import MISSING, NUMBER, each, plain
 from skinlab.errors import Problems, some
 
 MAX_CATEGORIES = 500
@@ -17,7 +17,6 @@ _GIVES_LABEL = re.compile(
     r"|melanoma|seborrheic_keratosis|nv|bcc|ak|akiec|bkl|df|vasc|scc|sccka|unk|inf|ben_oth|mal_oth"
     r"|(lesion|patient)(_id)?|split"
 )
-_NUMBER = r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?"
 _OWN_NAMES = {*COLUMNS, *ID_COLUMNS, "given_split"}
 
 
@@ -49,7 +48,7 @@ def further_columns(
 def _input_values(name: str, cells: pd.Series, places: pd.Series, problems: Problems) -> pd.Series:
     """Floats for a column of numbers, and text for one of categories."""
     filled = each(cells, lambda cell: "" if plain(cell) in MISSING else cell)
-    numeric = filled.str.fullmatch(_NUMBER)
+    numeric = filled.str.fullmatch(f"[+-]?{NUMBER}")
     if numeric.sum() * 2 <= (filled != "").sum():
         categories = one_spelling(cells, MISSING - {"none"})
         if categories.nunique() > MAX_CATEGORIES:
@@ -59,8 +58,10 @@ def _input_values(name: str, cells: pd.Series, places: pd.Series, problems: Prob
             )
         return categories
     odd = ~numeric & (filled != "")
-    if filled.str.contains(r"\.\d*[1-9]").any():  # then 1,200 could be a thousand and more
-        odd |= filled.str.contains(r",\d{3}$")
+    # 1,200 is a decimal only beside other decimal commas, and 1.200 only where there are none.
+    grouped = filled.str.fullmatch(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+    has_comma = filled.str.contains(",")
+    odd |= grouped & (has_comma != (has_comma & numeric & ~grouped).any())
     if odd.any():
         examples = some(f"{cell!r} ({where})" for cell, where in zip(cells[odd], places[odd], strict=True))
         problems.add(f"The column {name!r} holds numbers, but also {examples}. Write one plain number, or nothing.")

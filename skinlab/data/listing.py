@@ -75,7 +75,7 @@ class Listing(Source):
     def _read_text(
         self, root: Path, files: list[str], table: Path | None, problems: Problems
     ) -> tuple[Format, pd.DataFrame]:
-        tables = Tables.among(root, files)
+        tables = Tables.among(root, files, self.columns)
         if table:
             candidates = Tables(table, by_sheet(table, self.sheet), [])
         elif self.sheet:
@@ -106,6 +106,8 @@ class Listing(Source):
             extra=tuple(further),
             inputs=tuple(name for name in further if name in self.inputs),
         )
+        if "image_type" not in rows and self.image_types not in (None, ["dermoscopic"]):
+            problems.add(f"data.image_types has no effect, because {cohort.name} lists no image types. Remove it.")
         if data_format.scheme and self.image_types and "image_type" not in rows:
             cohort = cohort.noting("The export does not say which images are dermoscopic, so all are kept.")
         remarks = rows[rows["remark"] != ""].groupby("remark") if "remark" in rows else ()
@@ -157,6 +159,8 @@ class Listing(Source):
             cohort, malignant = cohort.with_columns(finest=is_listed.map({True: "malignant", False: "benign"})), None
         if scheme is not None:
             cohort = relabel(cohort, scheme, self.related_diagnoses, problems)
+        elif self.related_diagnoses:
+            problems.add("data.related_diagnoses has no effect without a label scheme. Set data.labels, or remove it.")
         if len(cohort.classes) == 1:
             problems.add(f"Every image has the label {cohort.classes[0]!r}. Training needs at least two classes.")
         return with_malignant(cohort, malignant, problems)

@@ -91,7 +91,7 @@ def _readings(path: Path) -> list[tuple[str, str, Callable[[], Rows]]]:
             names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
             sheets = [book.get_sheet_by_name(name, load_merged_cells=merges) for name in names]
     except CalamineError as error:
-        raise UserError(f"{path} cannot be read as a workbook ({error}). Save it again, without a password.") from None
+        raise UserError(f"{path} cannot be read as a workbook ({error}). Save it as 'CSV UTF-8'.") from None
     if any((sheet.total_height + 1) * (sheet.total_width + 1) > MAX_SHEET_CELLS for sheet in sheets):
         raise UserError(
             f"A sheet of {path} spans more than {MAX_SHEET_CELLS:,} cells, which is the limit. Delete stray cells "

@@ -1,6 +1,7 @@
 """Turns the text of a table into the cohort's labels, ages, sexes, sites and ids. Nothing is guessed."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Mapping
 
 import pandas as pd
@@ -9,6 +10,7 @@ from skinlab.data.formats import Format
 from skinlab.data.labels import DIAGNOSES
 from skinlab.data.vocabulary import (
     MISSING,
+    NUMBER,
     SEX_SPELLINGS,
     SITE_SPELLINGS,
     SPLIT_SPELLINGS,
@@ -96,7 +98,7 @@ def site_spelling(cell: str) -> str:
 def _age(cell: str) -> float | None:
     if plain(cell) in MISSING:
         return float("nan")
-    number = re.fullmatch(r"(\d{1,3}(?:[.,]\d*)?)\s*(?:y|yrs?|years?)?", cell, re.IGNORECASE)
+    number = re.fullmatch(rf"({NUMBER})\s*(?:y|yrs?|years?)?", cell, re.IGNORECASE)
     age = float(number[1].replace(",", ".")) if number else None
     return age if age is not None and age <= MAX_AGE else None
 
@@ -106,11 +108,11 @@ def own_labels(cells: pd.Series) -> pd.Series:
 
 
 def one_spelling(cells: pd.Series, missing: frozenset[str] = MISSING) -> pd.Series:
-    """Cells that differ only in case, spacing or a trailing `.0` all take their commonest form."""
+    """Cells that differ only in case, spacing, the coding of accents or a trailing `.0` all take their commonest form."""
     forms = {"": ""}
     chosen = {}
     for cell in cells.value_counts().sort_index().sort_values(ascending=False, kind="stable").index:
-        text = WHOLE_NUMBER.sub(r"\1", cell)
+        text = WHOLE_NUMBER.sub(r"\1", unicodedata.normalize("NFC", cell))
         key = "" if plain(text) in missing else " ".join(text.casefold().replace("_", " ").split())
         chosen[cell] = forms.setdefault(key, text)
     return cells.map(chosen).astype(str)

@@ -18,13 +18,14 @@ PAPER_SITES = (
     "upper extremity",
 )
 SITES = *PAPER_SITES, "torso"
-WHOLE_NUMBER = re.compile(r"^(-?\d+)[.,]0+$")  # spreadsheets write 1 as 1.0
+NUMBER = r"(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d{1,2})?"
+WHOLE_NUMBER = re.compile(r"^(-?\d+)(?:[.,]0+|(?:[.,]0*)?[eE]\+0+)$")  # spreadsheets write 1 as 1.0
 _ISIC_ID = re.compile(r"(ISIC_\d{7})(?:_downsampled)?", re.IGNORECASE)
 
 
 def plain(text: str) -> str:
     """Without the differences that spreadsheets bring: `Image ID` and `image_id` are the same."""
-    return re.sub(r"[\s_/-]+", "_", unicodedata.normalize("NFC", text).casefold()).strip("_")
+    return re.sub(r"[\s_/\u2010-\u2014-]+", "_", unicodedata.normalize("NFKC", text).casefold()).strip("_")
 
 
 def squeezed(text: str) -> str:
@@ -33,6 +34,7 @@ def squeezed(text: str) -> str:
 
 
 def spelling(text: str) -> str:
+    """`plain`, and 1.0 or 1e+00 is 1. Leading zeros stay."""
     return plain(WHOLE_NUMBER.sub(r"\1", text))
 
 

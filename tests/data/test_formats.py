@@ -73,7 +73,7 @@ def _resaved(lines):
 
 
 @every_set
-@pytest.mark.parametrize("form", ["resaved", "workbook"])
+@pytest.mark.parametrize("form", ["resaved", pytest.param("workbook", marks=pytest.mark.slow)])
 def test_a_resaved_table_gives_the_same_cohort(write, form, tmp_path):
     write(tmp_path)
     clean = read(tmp_path).table
@@ -117,6 +117,14 @@ def test_milk10k_needs_the_table_that_names_its_images(tmp_path):
     assert read(tmp_path, image_types=None).table.groupby("group").size().tolist() == [2] * 24
     (tmp_path / "MILK10k_Training_Metadata.csv").unlink()
     with pytest.raises(UserError, match="MILK10k_Training_Metadata"):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize("content", [b"", b"image_id,other\n", "image_id,m\xe9lanome".encode("cp1252")])
+def test_a_damaged_table_does_not_lose_its_split_silently(tmp_path, content):
+    sets.isic2017(tmp_path)
+    (tmp_path / "ISIC-2017_Validation_Part3_GroundTruth.csv").write_bytes(content)
+    with pytest.raises(UserError, match="Validation_Part3_GroundTruth"):
         read(tmp_path)
 
 
@@ -207,6 +215,20 @@ def test_folders_of_parts_or_beside_an_unknown_table_are_not_taken_for_classes(t
     with pytest.raises(UserError, match=r"(?s)data.table=none.*list.csv starts with: Bild, Befund"):
         read(tmp_path / "b")
     assert len(read(tmp_path / "b", table="none").table) == 96
+
+
+def test_class_and_split_folders_with_longer_names(tmp_path):
+    for row, folder in enumerate(["train_images/nevus_images", "train_images/melanoma_images/images", "Test set/0"]):
+        write_image(tmp_path / folder / f"{row}.jpg", row)
+    rows = read(tmp_path).table[["given_split", "label"]].to_numpy().tolist()
+    assert rows == [["train", "nevus_images"], ["train", "melanoma_images"], ["test", "0"]]
+
+
+@pytest.mark.parametrize("setting", [{"image_types": ["clinical: close-up"]}, {"related_diagnoses": True}])
+def test_a_setting_without_effect_is_refused(tmp_path, setting):
+    sets.ham_kaggle(tmp_path)
+    with pytest.raises(UserError, match="has no effect"):
+        read(tmp_path, **setting)
 
 
 def test_subfolders_of_classes_are_patients_only_when_the_user_says_so(tmp_path):

@@ -168,6 +168,14 @@ def test_a_workbook_keeps_zeros_and_fills_merged_cells(tmp_path):
     assert len(read(tmp_path, sheet="New").table) == 4
 
 
+def test_an_accent_is_one_letter_however_it_is_coded(tmp_path):
+    write_data_set(
+        tmp_path, 4, label=["n\xe6vus", "m\xe9lanome", "n\xe6vus", "me\u0301lanome"], patient=["\xe9", "e\u0301"] * 2
+    )
+    cohort = read(tmp_path)
+    assert (len(cohort.classes), cohort.table["group"].nunique()) == (2, 1)
+
+
 @pytest.mark.parametrize("place", ["{}", "patient_{}/2024-01-05", "Fotos März/P {}"])
 def test_one_file_name_in_many_patients_folders(tmp_path, place):
     patients = ["007", "7", "012", "013"]
@@ -194,6 +202,8 @@ def test_listed_columns_are_numbers_or_categories(tmp_path):
     assert cohort.table["therapy"].tolist() == ["none", "Laser", "Laser", ""]
     rewrite(tmp_path, lambda text: text.replace(",3,", ",<3,"))
     assert "holds numbers, but also '<3' (labels.csv, line 5)" in refusal(tmp_path, inputs=["Size"])
+    write_data_set(tmp_path, 4, Size=["1,200", "2", "3", "4"])
+    assert "holds numbers, but also '1,200'" in refusal(tmp_path, inputs=["Size"])
     assert "no table has that column" in refusal(tmp_path, inputs=["weight"])
 
 
