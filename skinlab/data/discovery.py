@@ -21,7 +21,7 @@ Match = tuple[Format, Header]
 def list_files(root: Path) -> list[str]:
     """Everything under `root`, through links, less hidden files and skinlab's own output."""
     files: list[str] = []
-    visited = set()
+    visited: set[str] = set()
     for folder, subfolders, names in os.walk(root, followlinks=True):
         real = os.path.realpath(folder)
         if real in visited or (visited and "cohort.csv" in names and "dropped.csv" in names):

@@ -45,11 +45,11 @@ def guess_columns(
     guessed = dict(chosen)
     if "image" not in guessed:
         found = {name: sum(map(finder.has, column[:_ROWS_TRIED])) for name, column in table.items()}
-        likely = _by_name("image", header)
+        likely = by_name("image", header)
         best = max(table, key=lambda name: (found[name] > 0, name in likely, found[name]))
         guessed |= {"image": best} if found[best] or best in likely else {}
     for role in ROLES:
-        names = [name for name in _by_name(role, header) if name not in guessed.values()]
+        names = [name for name in by_name(role, header) if name not in guessed.values()]
         if role == "split":
             names = [name for name in names if any(spelling(cell) in SPLIT_SPELLINGS for cell in table[name].unique())]
         if names:
@@ -57,7 +57,7 @@ def guess_columns(
     return guessed, pd.DataFrame({role: table[name] for role, name in guessed.items()})
 
 
-def _by_name(role: str, header: Header) -> list[str]:
+def by_name(role: str, header: Header) -> list[str]:
     """Likeliest first."""
     usual = [header.cells[header.names.index(name)] for name in Columns().candidates(role, header)]
     patterns = [re.compile(known[role]) for known in (_LIKELY, LIKELY_IDS) if role in known]

@@ -151,7 +151,8 @@ class Listing(Source):
     def _with_classes(self, cohort: Cohort, data_format: Format, problems: Problems) -> Cohort:
         check_class_count(cohort)
         scheme = data_format.scheme if self.labels == "source" else self.labels
-        if self.labels == "source" and scheme and not any(map_to_classes(c, SCHEMES[scheme]) for c in cohort.classes):
+        usual = SCHEMES[data_format.scheme] if data_format.scheme and self.labels == "source" else []
+        if usual and not any(map_to_classes(label, usual) for label in cohort.classes):
             scheme = "benign_malignant"
         malignant = None if self.malignant is None else list(map(self.synonyms.of("label"), self.malignant))
         if scheme == "benign_malignant" and malignant is not None:

@@ -108,7 +108,7 @@ def own_labels(cells: pd.Series) -> pd.Series:
 
 
 def one_spelling(cells: pd.Series, missing: frozenset[str] = MISSING) -> pd.Series:
-    """Cells that differ only in case, spacing, the coding of accents or a trailing `.0` all take their commonest form."""
+    """Cells that differ only in case, spacing, coding of accents or a trailing `.0` take their commonest form."""
     forms = {"": ""}
     chosen = {}
     for cell in cells.value_counts().sort_index().sort_values(ascending=False, kind="stable").index:

@@ -12,7 +12,7 @@ import pandas as pd
 from skinlab.data.discovery import by_sheet, list_files, recognise
 from skinlab.data.finding import ImageFinder
 from skinlab.data.formats import OWN_TABLE
-from skinlab.data.guessing import ROLES, guess_columns, likeliest_header
+from skinlab.data.guessing import ROLES, by_name, guess_columns, likeliest_header
 from skinlab.data.labels import is_malignant
 from skinlab.data.own_table import Columns
 from skinlab.data.schemes import MAX_CLASSES
@@ -42,7 +42,8 @@ def init(table: Path, images: Path | None, sheet: str | None, choices: Sequence[
 
     known = None if chosen else recognise(headers, Columns())
     if known and known[0] is not OWN_TABLE:
-        header, lines, notes = known[1], [], [f"This is a table of {known[0].name}, whose columns skinlab knows."]
+        header, notes = known[1], [f"This is a table of {known[0].name}, whose columns skinlab knows."]
+        lines: list[str] = []
     else:
         header = likeliest_header(headers, chosen)
         lines, notes = _settings(header, ImageFinder(root, list_files(root)), chosen)
@@ -95,6 +96,9 @@ def _settings(header: Header, finder: ImageFinder, chosen: Mapping[str, str]) ->
     lines += ["inputs: []  # for the model, with fusion=metadata_concat", "keep: []  # to split or to score by"]
 
     notes = []
+    for role in sorted({"label", "patient"} - chosen.keys()):
+        if rivals := [name for name in dict.fromkeys(by_name(role, header)) if name not in columns.values()]:
+            notes.append(f"Check columns.{role}: it could also be {some(rivals)}.")
     if not {"patient", "lesion"} & columns.keys():
         notes.append("No patient or lesion column was found. If there is one, name it: it keeps the splits apart.")
     if not any(map(finder.has, rows["image"])):

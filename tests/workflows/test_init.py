@@ -18,6 +18,7 @@ def sheet(tmp_path):
             "PatNr": f"{row // 2:04}",
             "Aufnahme": f"IMG_000{row % 2}.jpg",
             "Diagnose": ["Nävus", "Melanom", "no", "${x}"][row // 2 % 4] if row else "",
+            "Verdachtsdiagnose": "Nävus",
             "Alter": 50,
             "Geschlecht": "wm"[row // 2 % 2],
             "Lokalisation": ["Rücken", "face"][row % 2],
@@ -44,6 +45,7 @@ def cohort_of(arguments, tmp_path):
 def test_the_printed_command_trains(sheet, skinlab, tmp_path):
     outcome = skinlab("init", sheet)
     assert "Fill in synonyms.site for Rücken" in outcome.out
+    assert "Check columns.label: it could also be Verdachtsdiagnose" in outcome.out
     arguments = printed_arguments(outcome)
     trained = skinlab("train", *arguments[:2], *tiny(*arguments[2:]))
     assert trained.code == 0, trained.err
