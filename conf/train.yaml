@@ -23,6 +23,7 @@ trainer:
   patience: null
   accelerator: auto
   precision: auto
+  compile: false
   devices: 1
 
 init_from: null

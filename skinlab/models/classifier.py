@@ -19,10 +19,15 @@ class Classifier(nn.Module):
         self.frozen = False
 
     def forward(self, images: Tensor, metadata: Tensor) -> Tensor:
-        features = [backbone(images).float() for backbone in self.backbones] or [metadata[:, :0]]
+        return self.logits(self.features(images) if self.backbones else metadata[:, :0], metadata)
+
+    def features(self, images: Tensor) -> Tensor:
+        return torch.cat([backbone(images).float() for backbone in self.backbones], dim=1)
+
+    def logits(self, features: Tensor, metadata: Tensor) -> Tensor:
         # Half-precision logits tie, which distorts AUROC.
-        with torch.autocast(images.device.type, enabled=False):
-            return self.head(torch.cat(features, dim=1), metadata)
+        with torch.autocast(features.device.type, enabled=False):
+            return self.head(features, metadata)
 
     def freeze_backbones(self, frozen: bool) -> None:
         self.frozen = frozen

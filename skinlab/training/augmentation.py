@@ -4,6 +4,7 @@ import os
 import random
 import warnings
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ import albumentations
 
 _Transforms = Mapping[str, Mapping[str, Any] | None]
 _KINDS = albumentations.BasicTransform, albumentations.BaseCompose
+_FLIPS_AND_TURNS = "HorizontalFlip", "VerticalFlip", "Transpose", "RandomRotate90", "D4", "SquareSymmetry"
+_SEEDS_TRIED = 1024
 
 
 class Augmentation:
@@ -44,6 +47,18 @@ class Augmentation:
                 "each backbone does that itself."
             )
         return resize(rgb, size, size)
+
+    def view(self, seed: int) -> list[int]:
+        """Where flips and turns put an image's corners."""
+        return self(np.arange(4, dtype=np.uint8).repeat(3).reshape(2, 2, 3), seed, 2)[..., 0].ravel().tolist()
+
+    @cached_property
+    def seeds(self) -> list[int]:
+        """If it only flips and turns, one seed for each of its few views, repeated as often as the view is drawn."""
+        if not all(type(step).__name__ in _FLIPS_AND_TURNS for step in self.pipeline.transforms):
+            return []
+        first: dict[tuple[int, ...], int] = {}
+        return [first.setdefault(tuple(self.view(seed)), seed) for seed in range(_SEEDS_TRIED)]
 
 
 def _transforms(transforms: _Transforms, key: str) -> list[Any]:

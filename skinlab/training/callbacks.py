@@ -40,6 +40,8 @@ class FreezeBackbone(lightning.Callback):
 
     def on_train_epoch_start(self, trainer: lightning.Trainer, module: lightning.LightningModule) -> None:
         cast(LesionModule, module).model.freeze_backbones(trainer.current_epoch < self.epochs)
+        # Around the thaw, the loaders may have to change from cached features to images.
+        trainer.reload_dataloaders_every_n_epochs = self.epochs > 0 and self.epochs - trainer.current_epoch in (0, 1)  # type: ignore[attr-defined]
 
 
 class KeepBest(Checkpoint):

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Literal
 
 import cv2
@@ -10,19 +11,17 @@ import numpy as np
 import pandas as pd
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import DataLoader
 
 from skinlab.data import Cohort, ImageCache, MetadataEncoding, SmoothMetadata
 from skinlab.errors import UserError
 from skinlab.preprocessing import Preprocessing
-from skinlab.preprocessing.pixels import Rgb, resize
 from skinlab.training.augmentation import Augmentation
+from skinlab.training.features import FeatureCache
 from skinlab.training.hardware import Hardware
-from skinlab.training.sampling import Draw, EpochSampler
+from skinlab.training.samples import Features, Images, Samples, collate
+from skinlab.training.sampling import EpochSampler
 
-Batch = tuple[Tensor, Tensor, Tensor]
-_Sample = tuple[Rgb, NDArray[np.float32], int]
 _START_METHOD = "fork" if sys.platform == "linux" else "spawn"  # the default inside joblib cannot start loaders
 
 
@@ -47,6 +46,8 @@ class LesionDataModule(lightning.LightningDataModule):
         self.augmentation = augmentation or Augmentation({})
         self.metadata = (metadata or SmoothMetadata()).fitted(cohort)
         self.sampler = EpochSampler(self.targets(cohort.part("train")), seed, balanced=sampling == "balanced")
+        self.frozen: FeatureCache | None = None
+        """While it is set and its epochs last, batches hold features in place of images."""
         self.augmentation(np.zeros((self.preprocessing.size,) * 2 + (3,), np.uint8), 0, image_size)  # fail early
 
     @property
@@ -69,61 +70,54 @@ class LesionDataModule(lightning.LightningDataModule):
         ImageCache(self.cohort.table, self.preprocessing)
 
     def train_dataloader(self) -> DataLoader:
-        if self.trainer:  # Lightning starts the workers before it tells a resumed run's sampler the epoch
-            self.sampler.set_epoch(self.trainer.fit_loop.epoch_progress.current.processed)  # type: ignore[attr-defined]
+        # Lightning starts the workers before it tells a resumed run's sampler the epoch.
+        self.sampler.set_epoch(self._epoch)
         # A small last batch upsets batch norm. Each epoch leaves out different images.
         drop_last = len(self.sampler) > self.batch_size
-        return self._loader(self.cohort.part("train"), sampler=self.sampler, drop_last=drop_last)
+        rows = self.cohort.part("train")
+        return self._loader(
+            rows, self._inputs(rows, self.augmentation.seeds), sampler=self.sampler, drop_last=drop_last
+        )
 
     def val_dataloader(self) -> DataLoader | list[DataLoader]:
         rows = self.cohort.part("val")
-        return self._loader(rows) if len(rows) else []
+        return self._loader(rows, self._inputs(rows, [None])) if len(rows) else []
 
     def predict_dataloader(self) -> DataLoader:
-        return self._loader(self.held_out)
+        return self._loader(self.held_out, self._inputs(self.held_out, [None]))
 
-    def _loader(self, rows: pd.DataFrame, **options: Any) -> DataLoader:
-        images = ImageCache(rows, self.preprocessing)
-        samples = _Samples(images, self.metadata(rows), self.targets(rows), self.augmentation, self.image_size)
+    @property
+    def _epoch(self) -> int:
+        return self.trainer.fit_loop.epoch_progress.current.processed if self.trainer else self.sampler.epoch  # type: ignore[attr-defined]
+
+    def _inputs(self, rows: pd.DataFrame, seeds: Sequence[int | None]) -> Images | Features:
+        images = Images(ImageCache(rows, self.preprocessing), self.augmentation, self.image_size)
+        if not (self.frozen and self.frozen.model.backbones and self._epoch < self.frozen.epochs):
+            return images
+        key = [rows["content"].tolist(), self.preprocessing.key, self.image_size, self.batch_size]
+        by_seed = {}
+        for seed in dict.fromkeys(seeds):
+            loader = partial(self._loader, rows, images, sampler=[(row, seed) for row in range(len(rows))])
+            view = None if seed is None else self.augmentation.view(seed)
+            by_seed[seed] = self.frozen.features([key, view], len(rows), loader)
+        return Features(by_seed, seeds)
+
+    def _loader(self, rows: pd.DataFrame, inputs: Images | Features, **options: Any) -> DataLoader:
         hardware = Hardware.detect(self.trainer.strategy.root_device.type if self.trainer else "auto")  # type: ignore[arg-type]
         workers = hardware.workers if self.workers is None else self.workers
+        workers *= isinstance(inputs, Images)  # features take less time to look up than to pass between processes
         return DataLoader(
-            samples,
+            Samples(inputs, self.metadata(rows), self.targets(rows)),
             batch_size=self.batch_size,
             num_workers=workers,
             persistent_workers=workers > 0,
             multiprocessing_context=_START_METHOD if workers else None,
             worker_init_fn=_use_one_thread,
             pin_memory=hardware.accelerator == "cuda",
-            collate_fn=_collate,
+            collate_fn=collate,
             generator=torch.Generator(),  # or starting the workers would move the global generator
             **options,
         )
-
-
-class _Samples(Dataset[_Sample]):
-    def __init__(
-        self, images: ImageCache, metadata: NDArray, targets: NDArray, augmentation: Augmentation, size: int
-    ) -> None:
-        self.images, self.metadata, self.targets = images, metadata, targets
-        self.augmentation, self.size = augmentation, size
-
-    def __len__(self) -> int:
-        return len(self.targets)
-
-    def __getitem__(self, index: int | Draw) -> _Sample:
-        """Only the training sampler's draws are augmented."""
-        if isinstance(index, tuple):
-            row, seed = index
-            image = self.augmentation(self.images[row], seed, self.size)
-        else:
-            row, image = index, resize(self.images[index], self.size, self.size)
-        return image, self.metadata[row], self.targets[row]
-
-
-def _collate(samples: Sequence[_Sample]) -> Batch:
-    images, metadata, targets = (torch.from_numpy(np.stack(column)) for column in zip(*samples, strict=True))
-    return images.permute(0, 3, 1, 2), metadata, targets  # channels last, without a copy
 
 
 def _use_one_thread(worker: int) -> None:

@@ -52,6 +52,10 @@ class Hardware:
         """Apple's backward pass is unreliable with channels last."""
         return torch.contiguous_format if self.accelerator == "mps" else torch.channels_last
 
+    def autocast(self) -> torch.autocast:
+        half = torch.float16 if self.precision == "16-mixed" else torch.bfloat16
+        return torch.autocast(self.accelerator, half, enabled=self.precision != "32-true")
+
     @property
     def workers(self) -> int:
         """On a CPU, loading costs a few percent of a step, and a worker would take a core from it."""

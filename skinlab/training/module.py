@@ -1,6 +1,7 @@
 """The LightningModule."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import lightning
@@ -11,9 +12,9 @@ from torchmetrics.functional.classification import multiclass_auroc, multiclass_
 
 from skinlab.errors import UserError
 from skinlab.models import Classifier, CrossEntropy
-from skinlab.training.datamodule import Batch
 from skinlab.training.hardware import Hardware
 from skinlab.training.optimizers import Optimizer
+from skinlab.training.samples import Batch
 from skinlab.training.schedules import Cosine, Schedule
 
 
@@ -33,11 +34,18 @@ class LesionModule(lightning.LightningModule):
         self.schedule = schedule or Cosine()
         self.history: list[dict[str, float]] = []
         """A row per finished epoch."""
+        self._compiled: Callable[[Tensor, Tensor], Tensor] | None = None
         self._validated: list[tuple[Tensor, Tensor]] = []
         self._validation_scores: dict[str, float] = {}
 
     def forward(self, images: Tensor, metadata: Tensor) -> Tensor:
+        if images.ndim == 2:  # a frozen backbone's cached features
+            return self.model.logits(images, metadata)
         return self.model(images.contiguous(memory_format=self._memory_format), metadata)
+
+    def compile_training(self) -> None:
+        """Into CUDA graphs, on a GPU. Validation stays as it is: its batches differ in size, and each would compile."""
+        self._compiled = torch.compile(self.forward, mode="reduce-overhead", dynamic=False)
 
     @property
     def _memory_format(self) -> torch.memory_format:
@@ -65,7 +73,7 @@ class LesionModule(lightning.LightningModule):
 
     def training_step(self, batch: Batch, batch_index: int) -> Tensor:
         images, metadata, targets = batch
-        loss = self.loss(self(images, metadata), targets)
+        loss = self.loss((self._compiled or self)(images, metadata), targets)
         self._summed_loss += loss.detach()  # stays on the device: reading it would stall a GPU
         return loss
 

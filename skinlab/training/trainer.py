@@ -1,6 +1,7 @@
 """Runs Lightning on one device, with settings that follow the hardware."""
 
 import logging
+import math
 import os
 import re
 import signal
@@ -29,6 +30,7 @@ from skinlab.training.callbacks import (
     best_epoch,
 )
 from skinlab.training.datamodule import LesionDataModule
+from skinlab.training.features import FeatureCache
 from skinlab.training.hardware import Accelerator, Hardware, Precision, claim_gpu, keep_freed_memory
 from skinlab.training.module import LesionModule
 
@@ -43,6 +45,8 @@ class Trainer(Settings):
     """Stop after this many epochs without a better score."""
     accelerator: Accelerator | Literal["auto"] = "auto"
     precision: Precision | Literal["auto"] = "auto"
+    compile: bool = False
+    """Compiles the training step, which takes minutes and pays only in long runs on a GPU."""
     devices: Any = 1
 
     @field_validator("precision", mode="before")
@@ -78,6 +82,11 @@ class Trainer(Settings):
         """Leaves the best epoch's weights in the module, and returns its number. Resumes from `checkpoint`."""
         self.check(module, data)
         keep_freed_memory()
+        if self.compile:
+            module.compile_training()
+        # Each view costs as much as an epoch.
+        pays = 0 < len(set(data.augmentation.seeds)) <= min(self.freeze_epochs, self.max_epochs)
+        data.frozen = FeatureCache(module.model, self.hardware, self.freeze_epochs) if pays else None
         best, shown = KeepBest(self.monitor, self.patience), ShowProgress()
         saving = [SaveEveryEpoch(checkpoint)] if checkpoint else []
         resume = checkpoint if checkpoint and checkpoint.exists() else None
@@ -90,6 +99,10 @@ class Trainer(Settings):
 
     def predict(self, module: LesionModule, data: LesionDataModule) -> NDArray[np.float64]:
         """Probabilities for `data.held_out`, computed in float32 on any hardware."""
+        in_float32 = Hardware(self.hardware.accelerator, "32-true")
+        data.frozen = (
+            FeatureCache(module.model, in_float32, math.inf) if self.freeze_epochs >= self.max_epochs else None
+        )
         with _running_lightning():
             batches = self._lightning("32-true", []).predict(module, datamodule=data)
         return torch.cat(cast(list[torch.Tensor], batches)).numpy()

@@ -18,6 +18,7 @@ _DATA_SETS = "|".join(re.escape(Path(file.name).stem) for file in (files("skinla
 # SKINLAB_CACHE may point at a folder with the user's own `images`, so only entries named as ours are touched.
 _CACHE_PARTS = {
     "images": ("preprocessed images", r"[0-9a-f]{32}"),
+    "features": ("frozen backbones' features", r"[0-9a-f]{32}"),
     "downloads": ("downloaded data sets", _DATA_SETS),
     "audit": ("the audit's embeddings and matches", r"\w+-[0-9a-f]{12}\.sqlite.*"),
     "demo": ("generated data", r"\d+-[0-9a-f]{8}"),
