@@ -22,6 +22,7 @@ from skinlab.files import digest
 from skinlab.reports import comparison, markup
 from skinlab.reports.tables import Table
 from skinlab.runs import Identity, Run
+from skinlab.workflows.jobs import compose_jobs
 from tests.evaluation.made_up import CLASSES, guesses, lesions
 from tests.helpers import tiny
 
@@ -374,3 +375,5 @@ def test_a_real_sweep_is_compared_without_torch(skinlab):
     assert read("results")["runs"].tolist() == [2, 2, 1] and len(list(Path("comparison/out_of_fold").iterdir())) == 2
     expected = json.loads((ensemble / "metrics.json").read_text())["test"]["auroc_macro"]
     assert read("results")["auroc_macro"][2] == pytest.approx(expected)
+    advised = shlex.split(done.stdout.partition("every lesion: skinlab train -m")[2].splitlines()[0])
+    assert [job.config["split"]["fold"] for job in compose_jobs(advised, sweep=True)] == [0, 1, 2, 3, 4]
