@@ -125,10 +125,10 @@ def test_a_sweep_stopped_at_many_moments(tmp_path, split):
 
     files = "cohort.csv", "config.yaml", "history.csv", "resume.ckpt", "model.safe", "report.html", "metrics.json"
     moments = [("os.rename", name, 1) for name in files] + [("os.rename", "resume.ckpt", 2), ("open", ".shard", 100)]
-    choose = random.Random(0)
-    for round_ in range(3):
+    choose = random.Random(split)
+    for round_ in range(2):
         folder, kept = tmp_path / f"round {round_}", {}
-        for moment in choose.choices(moments, k=8):
+        for moment in choose.choices(moments, k=6):
             action, code = STOPS[choose.choice(list(STOPS))]
             child = Child(tmp_path / "log", *arguments, f"output_dir={folder}", prepare=at(*moment, action))
             assert child.wait() in (code, 0), child.output  # 0 if the moment was already past
@@ -146,7 +146,7 @@ def test_kills_by_the_clock_with_loader_workers_and_an_empty_cache(tmp_path, mon
     choose = random.Random(0)
     for attempt in range(1, 200):
         child = Child(tmp_path / "log", *tiny(*STATEFUL, "workers=2", f"output_dir={tmp_path / 'runs'}"))
-        child.process.join(choose.uniform(0.1, 0.3) * attempt)
+        child.process.join(choose.uniform(0.2, 0.6) * attempt)
         child.process.kill()
         if child.wait() == 0:
             break

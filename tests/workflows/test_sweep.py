@@ -156,6 +156,5 @@ def test_memory_stays_flat_over_fifty_jobs(tmp_path, troubled):
     child = Child(tmp_path / "log", "-m", *reversed(troubled("none,nan_loss", *settings)), prepare=prepare)
     assert child.wait() == 1
     megabytes = [float(line.split()[1]) for line in child.output.splitlines() if line.startswith("resident")]
-    print(megabytes)
     assert len(megabytes) == 50
-    assert max(megabytes[40:]) - max(megabytes[:10]) < 100
+    assert max(megabytes[40:]) - max(megabytes[:10]) < 60
