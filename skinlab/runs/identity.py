@@ -17,13 +17,14 @@ from skinlab.own_code import own_code_digest
 # What the data and split settings do is in the cohort's digest.
 _WITHOUT_EFFECT = "output_dir", "logger", "workers", "data", "split"
 _CODE_THAT_TRAINS = (
-    "preprocessing/*.py",
+    "preprocessing/**/*.py",
     "data/cache.py",
     "data/metadata.py",
     "evaluation/ensemble.py",
-    "models/*.py",
-    "training/*.py",
+    "models/**/*.py",
+    "training/**/*.py",
     "workflows/assembly.py",
+    "workflows/transfer.py",
 )
 _CODE_THAT_ONLY_LOGS = "tracking.py", "wandb_logger.py", "wandb_privacy.py"
 

@@ -20,7 +20,7 @@ _CACHE_PARTS = {
     "images": ("preprocessed images", r"[0-9a-f]{32}"),
     "features": ("frozen backbones' features", r"[0-9a-f]{32}"),
     "downloads": ("downloaded data sets", _DATA_SETS),
-    "audit": ("the audit's embeddings and matches", r"\w+-[0-9a-f]{12}\.sqlite.*"),
+    "audit": ("the audit's embeddings and matches", r".+-[0-9a-f]{12}\.sqlite.*"),
     "demo": ("generated data", r"\d+-[0-9a-f]{8}"),
 }
 
