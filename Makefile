@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-slow lint
+.PHONY: install demo test test-slow bench lint
 
 install: .venv/.installed
 
@@ -21,6 +21,9 @@ test: install
 
 test-slow: install
 	$(BIN)/python -m pytest -n 2 -m slow $(ARGS)
+
+bench: install
+	$(BIN)/python -m experiments.benchmarks $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,0 +1,59 @@
+"""`make bench`: times skinlab beside its baselines, and writes a CSV file for each benchmark."""
+
+import argparse
+import os
+import platform
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+
+import joblib
+import pandas as pd
+import torch
+
+from experiments.benchmarks import commands, gpu, preprocessing, scaling, training
+from experiments.benchmarks.inputs import Inputs
+from skinlab.training.hardware import cpu_has_bf16
+
+_BENCHMARKS = {
+    benchmark.__name__: benchmark
+    for benchmark in (
+        *(preprocessing.hair, preprocessing.cache, preprocessing.loader),
+        *(training.epoch, training.frozen, training.sweep, gpu.gpu),
+        *(commands.startup, commands.predict, scaling.scaling),
+    )
+}
+
+
+def hardware() -> str:
+    description = Path("/proc/cpuinfo")
+    lines = description.read_text().splitlines() if description.exists() else []
+    name = next((line.partition(": ")[2] for line in lines if line.startswith("model name")), platform.processor())
+    parts = [name, f"{joblib.cpu_count()} cores", "bf16" if cpu_has_bf16() else "no bf16", f"torch {torch.__version__}"]
+    return ", ".join([*parts, *([torch.cuda.get_device_name()] if torch.cuda.is_available() else [])])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help=f"of {', '.join(_BENCHMARKS)}; all by default")
+    shared = Path(os.environ.get("SKINLAB_TEST_DATA", "../shared"))
+    parser.add_argument("--samples", type=Path, default=shared / "data" / "samples")
+    parser.add_argument("--out", type=Path, default=Path("experiments/results/speed"))
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(_BENCHMARKS):
+        parser.error(f"there is no benchmark {unknown.pop()}. Choose from: {', '.join(_BENCHMARKS)}")
+    if not all(any((options.samples / kind).glob("*.jpg")) for kind in ("ham10000_original", "hairy", "large")):
+        parser.error("--samples must hold JPEG files in ham10000_original/, hairy/ and large/: see docs/performance.md")
+    options.out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        inputs = Inputs(options.samples.resolve(), Path(scratch))
+        for name in options.names or _BENCHMARKS:
+            inputs.empty_the_cache()
+            if rows := [asdict(row) for row in _BENCHMARKS[name](inputs)]:
+                table = pd.DataFrame(rows).astype({"baseline_seconds": float})
+                table.insert(4, "ratio", table["baseline_seconds"] / table["seconds"])
+                print(table.to_string(index=False, float_format="{:.3g}".format, na_rep=""), flush=True)
+                table.assign(hardware=hardware()).to_csv(options.out / f"{name}.csv", index=False, float_format="%.4g")
+
+
+main()
