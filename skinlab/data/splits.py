@@ -95,10 +95,12 @@ class GroupedSplit(Split):
         cohort = self._with_duplicates(cohort)
         if cohort.given_split_binds:
             return self._as_given(cohort)
-        fixed = None
+        fixed = _ungroupable_parts(cohort.table)
         if self.earlier:
             cohort = following(cohort, self.earlier.expanduser())
             fixed = cohort.table["split"]
+        elif kept := (fixed != "").sum():
+            cohort = cohort.noting(f"{kept:,} held-out image(s) without lesion ids stay in their official part.")
         table, shares = cohort.table, {"train": 1 - self.val - self.test, "test": self.test, "val": self.val}
         return cohort.with_columns(split=deal(table["group"], table["label"], shares, self.seed, fixed))
 
@@ -164,6 +166,17 @@ class ByImageSplit(Split):
             else "This split is by image and may leak: the data does not say which images show the same lesion."
         )
         return replace(copies, table=table.assign(split=split), grouped_by="image").noting(warning)
+
+
+def _ungroupable_parts(table: pd.DataFrame) -> pd.Series:
+    """The official part of held-out rows that were published without the ids that the training part has.
+
+    They show some lesions twice, and nothing tells which, so dividing such a part would leak.
+    """
+    part = table["given_split"]
+    has_ids = table[["patient", "lesion"]].ne("").any(axis=1).groupby(part).transform("any")
+    ungroupable = part.isin(["val", "test"]) & ~has_ids & has_ids[part == "train"].any()
+    return part.where(ungroupable, "").groupby(table["group"]).transform("max") if ungroupable.any() else part.str[:0]
 
 
 def official_part(cohort: Cohort, part: str, setting: str) -> Cohort:

@@ -332,3 +332,12 @@ def test_the_papers_splits_of_isic_2016_and_2017(shared):
     third = planned("data=isic2017", f"data.root={shared / 'data/isic2017'}", "split=by_image", "split.within=train")
     assert third.counts().sum(axis=1).to_dict() == {"melanoma": 374, "nevus": 1372, "seborrheic_keratosis": 254}
     assert (len(ids(third, "test")), len(third.dropped)) == (400, 750)
+
+
+def test_an_official_part_without_ids_is_not_divided():
+    parts = ["train"] * 80 + ["val"] * 6 + ["test"] * 14
+    lesions = [f"lesion {row // 2}" if part == "train" else "" for row, part in enumerate(parts)]
+    table = GroupedSplit()(cohort_of(["a", "a", "b", "b"] * 25, lesion=lesions, given_split=parts)).table
+    assert table["split"].tolist()[80:] == parts[80:]
+    without_any_ids = GroupedSplit()(cohort_of(["a", "b"] * 50, given_split=parts)).table
+    assert "train" in without_any_ids["split"].tolist()[80:]
