@@ -4,12 +4,12 @@ from skinlab.data.cache import ImageCache
 from skinlab.data.cohort import Cohort
 from skinlab.data.combined import CombinedData
 from skinlab.data.demo import DemoData
-from skinlab.data.fixed_test import ByCentreSplit, ByDateSplit, ExternalSplit, OfficialSplit
-from skinlab.data.local import LocalData
+from skinlab.data.downloading.named import NamedData
 from skinlab.data.metadata import MetadataEncoding, OneHotMetadata, SmoothMetadata
-from skinlab.data.named import NamedData
+from skinlab.data.reading.local import LocalData
 from skinlab.data.source import Source
-from skinlab.data.splits import ByImageSplit, GroupedSplit, KFoldSplit, Split
+from skinlab.data.splitting.fixed_test import ByCentreSplit, ByDateSplit, ExternalSplit, OfficialSplit
+from skinlab.data.splitting.splits import ByImageSplit, GroupedSplit, KFoldSplit, Split
 
 __all__ = [
     "ByCentreSplit",

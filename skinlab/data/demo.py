@@ -12,7 +12,7 @@ from PIL import Image
 from pydantic import Field
 
 from skinlab.data.cohort import Cohort
-from skinlab.data.local import LocalData
+from skinlab.data.reading.local import LocalData
 from skinlab.data.source import Source
 from skinlab.data.tables import write_csv
 from skinlab.data.vocabulary import SEXES, SITES

@@ -15,7 +15,7 @@ from PIL import Image
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
-from skinlab.data.values import MAX_AGE
+from skinlab.data.reading.values import MAX_AGE
 from skinlab.data.vocabulary import SEXES, SITES
 from skinlab.errors import UserError
 from skinlab.inference.explanations import explain

@@ -8,7 +8,7 @@ from pathlib import Path
 import safetensors.torch
 import yaml
 
-from skinlab.data.formats import FORMATS
+from skinlab.data.reading.formats import FORMATS
 from skinlab.inference.model import TrainedModel
 from skinlab.inference.recipe import BUNDLE_RECIPE
 from skinlab.reports.tables import class_table, headline_table

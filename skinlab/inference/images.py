@@ -10,8 +10,8 @@ from typing import NamedTuple, cast
 import numpy as np
 from PIL import Image, ImageOps
 
-from skinlab.data.discovery import list_files
 from skinlab.data.images import is_image, without_ending
+from skinlab.data.reading.discovery import list_files
 from skinlab.errors import UserError
 from skinlab.preprocessing import UnreadableImage
 from skinlab.preprocessing.decode import IMAGE_SUFFIXES

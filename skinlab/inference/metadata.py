@@ -8,9 +8,9 @@ from pathlib import Path
 import pandas as pd
 
 from skinlab.data.cohort import METADATA
-from skinlab.data.finding import ImageFinder
-from skinlab.data.formats import OWN_TABLE
-from skinlab.data.values import Synonyms, standardise
+from skinlab.data.reading.finding import ImageFinder
+from skinlab.data.reading.formats import OWN_TABLE
+from skinlab.data.reading.values import Synonyms, standardise
 from skinlab.data.vocabulary import MISSING, each, plain, spelling
 from skinlab.errors import Problems, UserError, some
 from skinlab.inference.images import Named

@@ -8,10 +8,10 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from skinlab.data.cohort import METADATA
-from skinlab.data.formats import FORMATS
 from skinlab.data.images import image_ids
-from skinlab.data.layouts import Layout
-from skinlab.data.own_table import Columns
+from skinlab.data.reading.formats import FORMATS
+from skinlab.data.reading.layouts import Layout
+from skinlab.data.reading.own_table import Columns
 from skinlab.data.tables import Header, possible_headers
 from skinlab.data.vocabulary import plain
 from skinlab.errors import UserError, some

@@ -9,15 +9,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from skinlab.data.discovery import by_sheet, list_files, recognise
-from skinlab.data.finding import ImageFinder
-from skinlab.data.formats import OWN_TABLE
-from skinlab.data.guessing import ROLES, by_name, guess_columns, likeliest_header
 from skinlab.data.labels import is_malignant
-from skinlab.data.own_table import Columns
-from skinlab.data.schemes import MAX_CLASSES
+from skinlab.data.reading.discovery import by_sheet, list_files, recognise
+from skinlab.data.reading.finding import ImageFinder
+from skinlab.data.reading.formats import OWN_TABLE
+from skinlab.data.reading.guessing import ROLES, by_name, guess_columns, likeliest_header
+from skinlab.data.reading.own_table import Columns
+from skinlab.data.reading.schemes import MAX_CLASSES
+from skinlab.data.reading.values import own_labels, site_spelling
 from skinlab.data.tables import Header
-from skinlab.data.values import own_labels, site_spelling
 from skinlab.data.vocabulary import MISSING, SEX_SPELLINGS, SITE_SPELLINGS, spelling
 from skinlab.errors import UserError, some
 from skinlab.files import write_text

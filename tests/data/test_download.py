@@ -14,9 +14,10 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skinlab.data import NamedData, OfficialSplit, fetching
-from skinlab.data.fetching import Fetcher, FetchError
-from skinlab.data.release import Release
+from skinlab.data import NamedData, OfficialSplit
+from skinlab.data.downloading import fetching
+from skinlab.data.downloading.fetching import Fetcher, FetchError
+from skinlab.data.downloading.release import Release
 from skinlab.errors import UserError
 from tests.data.cohorts import ids, planned
 from tests.data.server import serving

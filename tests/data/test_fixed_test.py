@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skinlab.data import ByCentreSplit, ByDateSplit
-from skinlab.data.dates import read_dates
+from skinlab.data.splitting.dates import read_dates
 from skinlab.errors import UserError
 from tests.data.cohorts import cohort_of, ids, leaks, patients, planned
 from tests.helpers import write_data_set

@@ -10,8 +10,8 @@ from pathlib import Path
 import pandas as pd
 from filelock import FileLock, Timeout
 
-from skinlab.data.fetching import Fetcher, FetchError, Gone, size_of
-from skinlab.data.release import Release, SingleImages, WrongFile
+from skinlab.data.downloading.fetching import Fetcher, FetchError, Gone, size_of
+from skinlab.data.downloading.release import Release, SingleImages, WrongFile
 from skinlab.errors import UserError, some
 from skinlab.files import cache_folder, write_text
 from skinlab.terminal import progress, say

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from skinlab.data.discovery import Tables, split_in_name
-from skinlab.data.formats import OWN_TABLE, Format
 from skinlab.data.images import image_ids, image_keys
-from skinlab.data.own_table import Columns
+from skinlab.data.reading.discovery import Tables, split_in_name
+from skinlab.data.reading.formats import OWN_TABLE, Format
+from skinlab.data.reading.own_table import Columns
 from skinlab.data.tables import Header
 from skinlab.data.vocabulary import first_filled
 from skinlab.errors import Problems, UserError, some

@@ -7,9 +7,9 @@ from typing import Any
 from pydantic import HttpUrl
 
 from skinlab.data.cohort import Cohort
-from skinlab.data.download import Download
-from skinlab.data.local import LocalData
-from skinlab.data.release import Release
+from skinlab.data.downloading.download import Download
+from skinlab.data.downloading.release import Release
+from skinlab.data.reading.local import LocalData
 from skinlab.errors import UserError, some
 
 

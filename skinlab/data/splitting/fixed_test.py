@@ -10,10 +10,10 @@ from pydantic import Field, NonNegativeInt, model_validator
 
 from skinlab.data.cohort import Cohort
 from skinlab.data.combined import SET_COLUMN, pooled, with_common_classes
-from skinlab.data.dates import read_dates
 from skinlab.data.groups import without_leaks
 from skinlab.data.source import Source
-from skinlab.data.splits import Folds, Split, check_fold, in_fold, official_part, with_validation
+from skinlab.data.splitting.dates import read_dates
+from skinlab.data.splitting.splits import Folds, Split, check_fold, in_fold, official_part, with_validation
 from skinlab.data.vocabulary import MISSING, each, spelling
 from skinlab.errors import UserError, some
 from skinlab.settings import Share

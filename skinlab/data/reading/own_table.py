@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from skinlab.data.layouts import extra_positions
+from skinlab.data.reading.layouts import extra_positions
 from skinlab.data.tables import Header, read_columns
 from skinlab.data.vocabulary import plain, squeezed
 from skinlab.errors import Problems

@@ -7,7 +7,7 @@ import pandas as pd
 from skinlab.data.cohort import Cohort
 from skinlab.data.groups import linked, smallest
 from skinlab.data.images import image_ids, image_keys
-from skinlab.data.layouts import Layout
+from skinlab.data.reading.layouts import Layout
 from skinlab.data.tables import possible_headers
 from skinlab.errors import UserError, some
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from skinlab.data.finding import ImageFinder
-from skinlab.data.own_table import LIKELY_IDS, USUAL_NAMES, Columns
+from skinlab.data.reading.finding import ImageFinder
+from skinlab.data.reading.own_table import LIKELY_IDS, USUAL_NAMES, Columns
 from skinlab.data.tables import Header, read_columns
 from skinlab.data.vocabulary import SPLIT_SPELLINGS, spelling, squeezed
 from skinlab.errors import UserError, some

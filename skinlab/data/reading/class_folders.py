@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from skinlab.data.images import image_ids, is_image
-from skinlab.data.own_table import Columns
+from skinlab.data.reading.own_table import Columns
 from skinlab.data.vocabulary import SPLIT_SPELLINGS, plain
 from skinlab.errors import Problems, UserError, some
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from skinlab.data.formats import FORMATS, ISIC_2020, OWN_TABLE, Format
-from skinlab.data.layouts import Layout
-from skinlab.data.own_table import Columns
+from skinlab.data.reading.formats import FORMATS, ISIC_2020, OWN_TABLE, Format
+from skinlab.data.reading.layouts import Layout
+from skinlab.data.reading.own_table import Columns
 from skinlab.data.tables import TABLE_SUFFIXES, Header, possible_headers
 from skinlab.data.vocabulary import squeezed
 from skinlab.errors import UserError, some

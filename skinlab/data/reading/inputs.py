@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from skinlab.data.cohort import COLUMNS, ID_COLUMNS, METADATA
-from skinlab.data.values import one_spelling
+from skinlab.data.reading.values import one_spelling
 from skinlab.data.vocabulary import MISSING, NUMBER, each, plain
 from skinlab.errors import Problems, some
 

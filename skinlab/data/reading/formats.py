@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from skinlab.data import archive
 from skinlab.data.labels import SchemeName
-from skinlab.data.layouts import Headerless, Layout, OneHot, Pairs
+from skinlab.data.reading import archive
+from skinlab.data.reading.layouts import Headerless, Layout, OneHot, Pairs
 from skinlab.data.tables import Header, possible_headers, read_columns
 from skinlab.data.vocabulary import each, spelling, spellings, text_where
 from skinlab.errors import UserError

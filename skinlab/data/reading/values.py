@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 
 import pandas as pd
 
-from skinlab.data.formats import Format
 from skinlab.data.labels import DIAGNOSES
+from skinlab.data.reading.formats import Format
 from skinlab.data.vocabulary import (
     MISSING,
     NUMBER,

@@ -11,10 +11,10 @@ from pydantic import Field, NonNegativeInt, model_validator
 
 from skinlab.data.cohort import Cohort
 from skinlab.data.dealing import deal, leading_share
-from skinlab.data.earlier import following
 from skinlab.data.groups import crossing, same_image, without_leaks
-from skinlab.data.pairs import join_pairs
-from skinlab.errors import UserError, some
+from skinlab.data.splitting.earlier import following
+from skinlab.data.splitting.pairs import join_pairs
+from skinlab.errors import UserError
 from skinlab.settings import Seed, Settings, Share
 
 Folds = Annotated[int, Field(ge=2, le=100)]
@@ -208,23 +208,3 @@ def with_validation(cohort: Cohort, share: float, seed: int | str) -> Cohort:
     if len(train) and not (split == "val").any():
         split[train.index] = deal(train["group"], train["label"], {"train": 1 - share, "val": share}, seed)
     return cohort.with_columns(split=split)
-
-
-def check_given_split(table: pd.DataFrame) -> None:
-    """A user's split column must be complete, and must not leak."""
-    ignore = "or pass data.columns.split=none to let skinlab split the data."
-    given = table[table["given_split"] != ""]
-    messages = []
-    if len(given) < len(table):
-        empty = table["where"][table["given_split"] == ""]
-        messages.append(
-            f"The split column is empty in {len(empty):,} row(s): {some(empty, 3, '; ')}. Fill it in, {ignore}"
-        )
-    leaks = given["group"][crossing(given["group"], given["given_split"])].unique()
-    if len(leaks):
-        messages.append(
-            f"The split column leaks: {len(leaks):,} group(s) of images with the same patient, lesion or file "
-            f"lie in more than one split ({some(leaks)}). Move each to one split, {ignore}"
-        )
-    if messages:
-        raise UserError(" ".join(messages))

@@ -6,19 +6,19 @@ from typing import Literal
 
 import pandas as pd
 
-from skinlab.data.class_folders import read_class_folders
 from skinlab.data.cohort import Cohort
-from skinlab.data.discovery import Tables, by_sheet, list_files
-from skinlab.data.finding import ImageFinder
-from skinlab.data.formats import CLASS_FOLDERS, OWN_TABLE, Format
 from skinlab.data.images import image_ids
-from skinlab.data.inputs import further_columns
-from skinlab.data.joining import read_rows
 from skinlab.data.labels import SCHEMES, SchemeName, map_to_classes
-from skinlab.data.own_table import Columns
-from skinlab.data.schemes import check_class_count, relabel, with_malignant
+from skinlab.data.reading.class_folders import read_class_folders
+from skinlab.data.reading.discovery import Tables, by_sheet, list_files
+from skinlab.data.reading.finding import ImageFinder
+from skinlab.data.reading.formats import CLASS_FOLDERS, OWN_TABLE, Format
+from skinlab.data.reading.inputs import further_columns
+from skinlab.data.reading.joining import read_rows
+from skinlab.data.reading.own_table import Columns
+from skinlab.data.reading.schemes import check_class_count, relabel, with_malignant
+from skinlab.data.reading.values import Synonyms, standardise
 from skinlab.data.source import Source
-from skinlab.data.values import Synonyms, standardise
 from skinlab.data.vocabulary import each, first_filled, plain
 from skinlab.errors import Problems, UserError, some
 

@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
+import pandas as pd
+
 from skinlab.data.cohort import Cohort
 from skinlab.data.dealing import deal
-from skinlab.data.finding import ImageFinder
-from skinlab.data.groups import find_groups
+from skinlab.data.groups import crossing, find_groups
 from skinlab.data.images import inspect_images
-from skinlab.data.listing import Listing, examples
-from skinlab.data.splits import check_given_split
+from skinlab.data.reading.finding import ImageFinder
+from skinlab.data.reading.listing import Listing, examples
 from skinlab.errors import Problems, UserError, some
 from skinlab.preprocessing.decode import DICOM_ADVICE
 
@@ -29,7 +30,7 @@ class LocalData(Listing):
             cohort = replace(cohort.with_columns(group=group), grouped_by=grouped_by)
             if cohort.given_split_binds:
                 with problems.collecting():
-                    check_given_split(cohort.table)
+                    _check_given_split(cohort.table)
         problems.raise_if_any()
         if len(cohort.classes) < 2:
             reasons = some(cohort.dropped["reason"].unique(), 3, "; ")
@@ -89,3 +90,23 @@ def _finish(cohort: Cohort) -> Cohort:
             f"{lacking} no patient or lesion ids, so different photographs of one lesion can land in two splits."
         )
     return replace(cohort, table=table)
+
+
+def _check_given_split(table: pd.DataFrame) -> None:
+    """A user's split column must be complete, and must not leak."""
+    ignore = "or pass data.columns.split=none to let skinlab split the data."
+    given = table[table["given_split"] != ""]
+    messages = []
+    if len(given) < len(table):
+        empty = table["where"][table["given_split"] == ""]
+        messages.append(
+            f"The split column is empty in {len(empty):,} row(s): {some(empty, 3, '; ')}. Fill it in, {ignore}"
+        )
+    leaks = given["group"][crossing(given["group"], given["given_split"])].unique()
+    if len(leaks):
+        messages.append(
+            f"The split column leaks: {len(leaks):,} group(s) of images with the same patient, lesion or file "
+            f"lie in more than one split ({some(leaks)}). Move each to one split, {ignore}"
+        )
+    if messages:
+        raise UserError(" ".join(messages))

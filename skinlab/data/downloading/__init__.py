@@ -1,0 +1,1 @@
+"""Public data sets that fetch themselves."""
