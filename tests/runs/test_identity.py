@@ -117,6 +117,7 @@ def test_a_users_class_counts_with_all_that_it_imports(plain, tmp_path, monkeypa
     assert "own_late" not in sys.modules
 
 
+@pytest.mark.slow
 def test_the_plan_says_what_changed_and_what_that_costs(skinlab, tmp_path, our_source):
     table = write_data_set(tmp_path / "data") / "labels.csv"
     data = "data=local", "data.root=data"

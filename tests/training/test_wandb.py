@@ -87,6 +87,7 @@ def test_each_job_is_one_run_with_its_config_curves_scores_and_charts(skinlab):
     assert [logged.run.run_id for logged in recorded()].count(good.run.run_id) == 1
 
 
+@pytest.mark.slow
 def test_nothing_about_a_patient_is_recorded(skinlab, tmp_path):
     assert skinlab("train", "-m", *tiny(*OFFLINE, *planted(tmp_path))).code == 0
     runs = recorded(f"{NAME} runs")

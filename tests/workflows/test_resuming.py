@@ -85,6 +85,7 @@ def test_a_signal_while_scoring_ends_the_whole_sweep(tmp_path, how, workers):
     assert "failed" not in child.output
 
 
+@pytest.mark.slow
 def test_two_processes_never_write_one_run(tmp_path, alone):
     arguments = tiny(*STATEFUL, f"output_dir={tmp_path}")
     first = Child(tmp_path / "first", *arguments, prepare=at("os.rename", "resume.ckpt", 1, send(signal.SIGSTOP)))
@@ -105,6 +106,7 @@ def wait_for(condition):
         time.sleep(0.05)
 
 
+@pytest.mark.slow
 def test_a_damaged_checkpoint_is_named(skinlab, tmp_path):
     stopped(tmp_path, "kill", ("os.rename", "model.safetensors", 1), *tiny())
     checkpoint = only_run("runs").checkpoint_file

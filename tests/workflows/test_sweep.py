@@ -1,5 +1,7 @@
 import gc
+import multiprocessing
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +11,7 @@ import torch
 
 from skinlab.runs import Run
 from skinlab.training import LesionModule
+from skinlab.training.hardware import claim_gpu
 from tests.helpers import only_run, tiny
 from tests.workflows.children import Child, results
 
@@ -93,6 +96,7 @@ def test_every_job_is_checked_before_the_first_trains(skinlab, tmp_path, argumen
     assert not (tmp_path / "runs").exists()
 
 
+@pytest.mark.slow
 def test_slurm_variables_do_not_make_a_job_distributed(skinlab, monkeypatch):
     variables = {"NTASKS": "4", "NNODES": "2", "PROCID": "3", "LOCALID": "1", "NODEID": "1", "JOB_NAME": "sweep"}
     for name, value in variables.items():
@@ -158,3 +162,21 @@ def test_memory_stays_flat_over_fifty_jobs(tmp_path, troubled):
     megabytes = [float(line.split()[1]) for line in child.output.splitlines() if line.startswith("resident")]
     assert len(megabytes) == 50
     assert max(megabytes[40:]) - max(megabytes[:10]) < 60
+
+
+def test_parallel_jobs_claim_different_gpus():
+    context = multiprocessing.get_context("fork")
+    claimed, together = context.SimpleQueue(), context.Barrier(3)
+    jobs = [context.Process(target=lambda: (claimed.put(claim_gpu(3)), together.wait(300))) for _ in range(3)]
+    for job in jobs:
+        job.start()
+    for job in jobs:
+        job.join()
+    assert sorted(claimed.get() for _ in jobs) == [0, 1, 2]
+
+
+def test_ctrl_c_says_how_to_continue(skinlab, monkeypatch):
+    monkeypatch.setattr(LesionModule, "on_fit_start", lambda _: signal.raise_signal(signal.SIGINT))
+    outcome = skinlab("train", "-m", *tiny("seed=0,1"))
+    assert (outcome.code, outcome.err) == (130, "Interrupted. The same command continues from here.\n")
+    assert "interrupted" in skinlab("runs").out
