@@ -135,5 +135,6 @@ def _charts(predictions: Predictions) -> dict[str, Any]:
     if len(present) < 2:
         return charts
     # W&B's curves index the columns by the labels that occur.
-    curve = pd.Index(present).get_indexer(labels), predictions.probabilities[:, present], [classes[i] for i in present]
+    probabilities = predictions.probabilities[:, present].tolist()
+    curve = pd.Index(present).get_indexer(labels), probabilities, [classes[index] for index in present]
     return charts | {"roc": plot.roc_curve(*curve), "pr": plot.pr_curve(*curve)}

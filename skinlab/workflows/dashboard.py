@@ -17,12 +17,12 @@ def dashboard(entity: str, project: str, group: str | None) -> Any:
     except ImportError:
         raise UserError("The dashboard needs wandb-workspaces. Install skinlab's `dashboard` extra.") from None
 
-    axes = [*map(panels.Config, COMPARED), panels.SummaryMetric(SCORES[0])]
-    scores = [
+    axes: list[Any] = [*map(panels.Config, COMPARED), panels.SummaryMetric(SCORES[0])]
+    scores: list[Any] = [
         panels.ParallelCoordinatesPlot(columns=[panels.ParallelCoordinatesPlotColumn(axis) for axis in axes]),
         *(panels.BarPlot(title=score, metrics=[score]) for score in SCORES),
     ]
-    curves = [panels.LinePlot(title=curve, x="epoch", y=[curve]) for curve in CURVES]
+    curves: list[Any] = [panels.LinePlot(title=curve, x="epoch", y=[curve]) for curve in CURVES]
     return views.Workspace(
         entity=entity,
         project=project,
