@@ -34,7 +34,7 @@ def decode(source: Path | str | bytes, short_side: float = math.inf, long_side: 
             if scale < 1:
                 image.draft("RGB", (math.ceil(image.width * scale), math.ceil(image.height * scale)))
             image.load()
-            ImageOps.exif_transpose(image, in_place=True)
+            _turn_upright(image)
             return np.asarray(_as_rgb(image))
     except Image.DecompressionBombError:
         raise UnreadableImage(f"larger than the limit of {MAX_PIXELS // 10**6} megapixels") from None
@@ -43,6 +43,14 @@ def decode(source: Path | str | bytes, short_side: float = math.inf, long_side: 
         raise UnreadableImage(reason) from None
     except (OSError, SyntaxError, ValueError) as error:
         raise UnreadableImage(str(error)) from None
+
+
+def _turn_upright(image: Image.Image) -> None:
+    # Pillow would encode the EXIF block anew, which fails on a camera's ill-typed tag. Only its parsed form stays.
+    image.getexif()
+    for raw in "exif", "Raw profile type exif":
+        image.info.pop(raw, None)
+    ImageOps.exif_transpose(image, in_place=True)
 
 
 def _is_dicom(source: Path | str | bytes) -> bool:

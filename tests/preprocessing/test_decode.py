@@ -1,4 +1,5 @@
 import io
+import struct
 
 import cv2
 import numpy as np
@@ -58,6 +59,12 @@ def test_exif_rotation(kind, orientation, turns):
     exif = Image.Exif()
     exif[0x0112] = orientation
     assert_close(decode(encoded(PICTURE, kind, exif=exif)), np.rot90(PIXELS, turns))
+
+
+def test_a_rotated_photo_with_an_ill_typed_tag():
+    orientation, resolution_as_text = struct.pack("<HHII", 274, 3, 1, 6), struct.pack("<HHI4s", 282, 2, 3, b"72")
+    exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + orientation + resolution_as_text + bytes(4)
+    assert_close(decode(encoded(PICTURE, "JPEG", exif=exif)), np.rot90(PIXELS, -1))
 
 
 @pytest.mark.parametrize("kind", FORMATS)
