@@ -21,7 +21,7 @@ MAX_BYTES = 2 * 10**9
 MAX_SHEET_CELLS = 50_000_000
 _SEPARATORS = ",;\t|"
 _LINES_SEARCHED_FOR_HEADER = 50
-_FORMULA = r"^('*[=+\-@\t\r])"
+_FORMULA = r"('*[=+\-@\t\r])"
 Rows = Iterator[tuple[int, list[str]]]
 
 
@@ -152,7 +152,7 @@ def _fitted(cells: list[str], header: Header, where: str) -> list[str]:
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe, which `read_csv` removes."""
     text = table.select_dtypes(include=["object", "str"])
-    safe = table.assign(**{name: text[name].replace(_FORMULA, r"'\1", regex=True) for name in text})
+    safe = table.assign(**{name: text[name].replace(f"^{_FORMULA}", r"'\1", regex=True) for name in text})
     with replacing(path) as scratch:
         safe.to_csv(scratch, index=False, lineterminator="\n")
 
@@ -162,4 +162,9 @@ def read_csv(path: Path, text_columns: Sequence[str]) -> pd.DataFrame:
     missing = {name: [""] for name in pd.read_csv(path, nrows=0) if name not in text_columns}
     table = pd.read_csv(path, dtype=dict.fromkeys(text_columns, str), keep_default_na=False, na_values=missing)
     guarded = [name for name in text_columns if name in table and "'" in "".join(table[name].tolist())]
-    return table.assign(**{name: table[name].replace(f"^'{_FORMULA[1:]}", r"\1", regex=True) for name in guarded})
+    return table.assign(**{name: unguarded(table[name]) for name in guarded})
+
+
+def unguarded(cells: pd.Series) -> pd.Series:
+    """Without the apostrophe that `write_csv` puts before a formula."""
+    return cells.replace(f"^'{_FORMULA}", r"\1", regex=True)

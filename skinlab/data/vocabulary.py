@@ -49,6 +49,12 @@ def each(cells: pd.Series, convert: Callable[[str], str]) -> pd.Series:
     return cells.map({cell: convert(cell) for cell in cells.unique()}).astype(str)
 
 
+def numbers_in(cells: pd.Series) -> pd.Series:
+    """With a decimal point or comma. A cell that holds no finite number gives NaN."""
+    numbers = pd.to_numeric(cells.str.replace(",", "."), errors="coerce").astype(float)
+    return numbers.where(numbers.abs() < float("inf"))
+
+
 def first_filled(first: pd.Series, *others: pd.Series) -> pd.Series:
     for other in others:
         first = first.where(first != "", other)

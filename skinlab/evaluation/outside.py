@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from skinlab.data import Cohort
 from skinlab.data.groups import find_groups
+from skinlab.data.images import image_ids
 from skinlab.data.labels import class_of, is_malignant
-from skinlab.data.tables import possible_headers, read_columns
-from skinlab.data.vocabulary import MISSING, SPLIT_SPELLINGS, plain, spelling
+from skinlab.data.tables import possible_headers, read_columns, unguarded
+from skinlab.data.vocabulary import MISSING, SPLIT_SPELLINGS, numbers_in, plain, spelling
 from skinlab.errors import UserError, some
 from skinlab.evaluation.entries import Entry
 from skinlab.evaluation.predictions import Predictions
@@ -26,7 +27,6 @@ _OTHER_NAMES = {
 }
 _AS_WRITTEN = "image_id", "split", "label", "predicted", "where"
 _IDS = "group", "patient", "lesion", "seed", "fold"
-_FORMULA_GUARD = r"^'(?='*[=+\-@])"
 _ROUNDING = 0.005
 
 
@@ -49,9 +49,8 @@ def read_table(path: Path) -> pd.DataFrame:
         raise UserError(f"{path} has two columns named {twice[0]}. Remove or rename one.")
     rows = read_columns(header, {name: position for position, name in enumerate(names) if name})
     _refuse(rows, rows["image_id"] == "", "image_id", "Every row needs an image_id.")
-    return rows.assign(
-        **{name: rows[name].str.replace(_FORMULA_GUARD, "", regex=True) for name in _AS_WRITTEN if name in rows}
-    )
+    rows = rows.assign(**{name: unguarded(rows[name]) for name in _AS_WRITTEN if name in rows})
+    return rows.assign(image_id=image_ids(rows["image_id"]))
 
 
 def read_descriptions(path: Path) -> pd.DataFrame:
@@ -66,7 +65,9 @@ def read_descriptions(path: Path) -> pd.DataFrame:
 
 
 def described(rows: pd.DataFrame, descriptions: pd.DataFrame) -> pd.DataFrame:
-    """With the columns that `rows` lack."""
+    """With the columns that `rows` lack, or have left empty throughout."""
+    shared = rows.columns.intersection(descriptions.columns)
+    rows = rows.drop(columns=[name for name in shared if (rows[name].isna() | (rows[name] == "")).all()])
     new = descriptions.drop(columns=list(rows), errors="ignore").reindex(rows["image_id"]).set_axis(rows.index)
     return rows.join(new.fillna(dict.fromkeys(new.select_dtypes(exclude="number"), "")))
 
@@ -78,16 +79,12 @@ def _typed(rows: pd.DataFrame) -> pd.DataFrame:
         forms = dict.fromkeys(MISSING, "")
         rows[name] = rows[name].map({cell: forms.setdefault(spelling(cell), cell) for cell in rows[name].unique()})
         if name not in _IDS:
-            numbers = _numbers(rows[name])
+            numbers = numbers_in(rows[name])
             is_text = numbers.isna() & (rows[name] != "")
             if name == "age" and numbers.notna().any():
                 _refuse(rows, is_text, name, "Other ages are numbers, so correct or empty it.")
             rows[name] = rows[name] if is_text.any() else numbers
     return rows
-
-
-def _numbers(cells: pd.Series) -> pd.Series:
-    return pd.to_numeric(cells.str.replace(",", "."), errors="coerce").astype(float).replace([np.inf, -np.inf], np.nan)
 
 
 def _refuse(rows: pd.DataFrame, is_bad: pd.Series | NDArray, column: str, rule: str) -> None:
@@ -205,7 +202,7 @@ def _groups(rows: pd.DataFrame) -> tuple[pd.Series, str]:
 def _probabilities(rows: pd.DataFrame, columns: list[str]) -> NDArray:
     values = {}
     for column in columns:
-        values[column] = _numbers(rows[column])
+        values[column] = numbers_in(rows[column])
         _refuse(rows, ~values[column].between(0, 1 + 1e-6), column, "A probability is a number from 0 to 1.")
     probabilities = np.column_stack(list(values.values())).astype(float)
     totals, name = probabilities.sum(axis=1), f"the sum of {some(columns, 12)}"

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-_PLAIN_SETTINGS = "trainer", "image_size", "cache_size", "batch_size", "sampling", "input_columns"
+_PLAIN_SETTINGS = "trainer", "init_from", "image_size", "cache_size", "batch_size", "sampling", "input_columns"
 # The cohort itself tells what the data settings did, wherever the files lie.
 _WITHOUT_EFFECT = "logger", "data", "split.seed", "split.fold", "split.test_set"
 _OF_IMAGES = "backbone", "preprocessing", "augmentation"
@@ -21,17 +21,16 @@ def flat_options(config: Mapping[str, Any]) -> dict[str, str]:
     """Without seeds and folds. A group's own key holds its choice."""
     sections = [name for name in (*config["choices"], *_PLAIN_SETTINGS) if config.get(name) is not None]
     flat = {key: value for name in sections for key, value in _flattened(name, config[name])} | config["choices"]
-    if "backbone.name" in typed_overrides(config):
-        flat["backbone"] = typed_overrides(config)["backbone.name"]
+    typed = typed_overrides(config)
+    if "backbone.name" in typed:
+        flat["backbone"] = typed["backbone.name"]
     ignored = _WITHOUT_EFFECT + (_OF_IMAGES if flat.get("fusion._target_") == "skinlab.models.MetadataOnly" else ())
     options = {
         key: value
         for key, value in flat.items()
         if not key.startswith(_FITTED) and not f"{key}.".startswith(tuple(f"{name}." for name in ignored))
     }
-    fitted = {
-        key: value for key, value in typed_overrides(config).items() if key.startswith(_FITTED) and value != "auto"
-    }
+    fitted = {key: value for key, value in typed.items() if key.startswith(_FITTED) and value != "auto"}
     return options | fitted | {"data.limit": flat.get("data.limit", "")}
 
 

@@ -59,8 +59,13 @@ def test_the_quick_intervals_are_those_of_the_general_bootstrap():
 @given(st.lists(st.floats(0, 100) | st.just(np.nan), min_size=1, max_size=80), st.sampled_from(["age", "size"]))
 def test_every_image_falls_into_one_of_a_few_subgroups(values, name):
     column = pd.Series(values, name=name).round(3)
-    for levels in subgroups(column), subgroups(column.astype(str)):
+    for levels in subgroups(column), subgroups(column.astype(str)), subgroups("x" + column.astype(str)):
         assert len(levels) == len(values) and (levels.codes >= 0).all() and len(levels.categories) <= MOST_LEVELS + 1
+
+
+def test_a_measurement_that_was_kept_as_text_falls_into_quartiles():
+    found = subgroups(pd.Series([*(f"{size},5" for size in range(40)), "", "NA"], name="diameter"))
+    assert found.value_counts().tolist() == [10, 10, 10, 10, 2]
 
 
 def test_age_bands_start_at_their_first_year():

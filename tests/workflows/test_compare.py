@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -25,6 +26,7 @@ from skinlab.runs import Identity, Run
 from skinlab.workflows.jobs import compose_jobs
 from tests.evaluation.made_up import CLASSES, guesses, lesions
 from tests.helpers import tiny
+from tests.options import CONF
 
 ROWS = lesions(150).assign(path="", lesion=lambda table: table["group"])
 NUMBER = ROWS.index // 2
@@ -108,7 +110,8 @@ def test_a_sweep_gives_a_row_per_setting_ranked_on_validation(compare, monkeypat
         validation = np.mean([balanced_accuracy(run, split="val") for run in seeds])
         assert list(found) == pytest.approx([np.mean(scores), np.std(scores, ddof=1), validation])
     tests = {loss: [run.predictions.part("test") for run in seeds] for loss, seeds in runs.items()}
-    gap = Bootstrap(runs["ce"][0].cohort.part("test")).differences(tests["focal"], tests["ce"], ["mcc"])["mcc"]
+    sampler = Bootstrap(runs["ce"][0].cohort.part("test"))
+    gap = sampler.scores(tests["focal"], ["mcc"])["mcc"] - sampler.scores(tests["ce"], ["mcc"])["mcc"]
     found = read("differences").set_index("score").loc["mcc", ["difference", "difference_low", "difference_high"]]
     assert list(found) == pytest.approx([gap.value, gap.low, gap.high]) and gap.high < 0
 
@@ -199,6 +202,23 @@ def test_only_the_options_that_differ_are_shown(compare):
         write_run("focal", image_size=64 * gamma, metadata={"fitted_mean": gamma})
     compare("runs")
     assert list(read("results").columns[2:5]) == ["image_size", "loss", "runs"]
+
+
+def test_every_plain_key_that_can_change_a_result_keeps_runs_apart(compare):
+    keys = yaml.safe_load((CONF / "train.yaml").read_text()).keys() - {"defaults", "hydra"}
+    keys -= {"seed", "workers", "output_dir"}
+    write_run()
+    for seed, key in enumerate(sorted(keys), 1):
+        write_run(seed=seed, **{key: "other"})
+    compare("runs")
+    assert keys <= set(read("results")) and (read("results")["runs"] == 1).all()
+
+
+def test_a_table_fills_what_a_run_left_empty_whatever_its_ids_end_in(compare):
+    write_run(rows=split_rows().assign(sex="", age=np.nan))
+    ROWS[["sex", "age"]].assign(image=ROWS["image_id"] + ".JPG").to_csv("facts.csv", index=False)
+    compare("runs", "--table", "facts.csv")
+    assert set(read("subgroups")["column"]) == {"age", "sex"}
 
 
 def test_a_model_without_images_shows_no_backbone(compare):

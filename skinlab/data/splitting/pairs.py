@@ -8,15 +8,10 @@ from skinlab.data.cohort import Cohort
 from skinlab.data.groups import linked, smallest
 from skinlab.data.images import image_ids, image_keys
 from skinlab.data.reading.layouts import Layout
-from skinlab.data.tables import possible_headers
+from skinlab.data.tables import possible_headers, unguarded
 from skinlab.errors import UserError, some
 
 _PAIRS = Layout({"a": "image_a", "b": "image_b"})
-
-
-def _keys(ids: pd.Series) -> pd.Series:
-    """The apostrophe is what keeps an id from being a formula in a spreadsheet."""
-    return image_keys(ids.astype(str).str.lstrip("'"))
 
 
 def join_pairs(cohort: Cohort, path: Path) -> Cohort:
@@ -29,8 +24,8 @@ def join_pairs(cohort: Cohort, path: Path) -> Cohort:
     pairs, table = _PAIRS.read(header), cohort.table
     if (halves := (pairs[["a", "b"]] == "").any(axis=1)).any():
         raise UserError(f"A pair lacks an image: {some(pairs['where'][halves], 3, '; ')}. Complete or delete the row.")
-    named, own = _keys(image_ids(pd.concat([pairs["a"], pairs["b"]]))), _keys(table["image_id"])
-    unknown = named[~named.isin(own) & ~named.isin(_keys(cohort.dropped["image_id"]))]
+    named, own = image_keys(image_ids(unguarded(pd.concat([pairs["a"], pairs["b"]])))), image_keys(table["image_id"])
+    unknown = named[~named.isin(own) & ~named.isin(image_keys(cohort.dropped["image_id"]))]
     if len(unknown) == len(named) > 0:
         raise UserError(f"{path} names no image of {cohort.name} ({some(unknown, 3)}). Audit this data to get its own.")
 
