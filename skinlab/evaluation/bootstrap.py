@@ -12,10 +12,11 @@ from typing import Final
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import sparse, special
+from scipy import sparse
 
 from skinlab.evaluation.metrics import image_losses, macro_average, outcome_scores, outcomes_of, rates, ratio
 from skinlab.evaluation.predictions import Predictions
+from skinlab.evaluation.significance import z_test
 
 RESAMPLES = 1000
 _WEIGHTS_AT_ONCE = 2_000_000
@@ -64,11 +65,7 @@ class Estimate:
     @property
     def p_value(self) -> float:
         """Two-sided, against 0. It uses the standard error, since counting resamples gives nothing below 0.002."""
-        if not len(self._defined):
-            return np.nan
-        if not (error := self._defined.std()):
-            return float(self.value == 0)
-        return float(2 * special.ndtr(-abs(self.value) / error))
+        return z_test(self.value, self._defined.std()) if len(self._defined) else np.nan
 
 
 class Bootstrap:
@@ -94,16 +91,6 @@ class Bootstrap:
         each = [self._of_run(run, names) for run in ([runs] if isinstance(runs, Predictions) else runs)]
         means = np.mean(each, axis=0)
         return {name: Estimate(float(row[0]), row[1:]) for name, row in zip(names, means, strict=True)}
-
-    def differences(
-        self,
-        runs: Predictions | Sequence[Predictions],
-        baseline: Predictions | Sequence[Predictions],
-        names: Sequence[str],
-    ) -> dict[str, Estimate]:
-        """`runs` minus `baseline`, with both scored on the same resamples."""
-        ours, theirs = self.scores(runs, names), self.scores(baseline, names)
-        return {name: ours[name] - theirs[name] for name in names}
 
     def shares(self, hits: NDArray, bins: NDArray, size: int) -> list[Estimate]:
         """The mean of `hits` in each of `size` bins. Both arrays have a value for each of the rows."""

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn.metrics import average_precision_score
 
 from skinlab.evaluation.predictions import Predictions
+from skinlab.evaluation.significance import auroc
 
 Scores = dict[str, Any]
 Outcomes = tuple[NDArray, NDArray, NDArray, NDArray]
@@ -78,10 +79,7 @@ def cross_entropy(labels: NDArray, probabilities: NDArray) -> float:
 def _ranking(is_true: NDArray, probability: NDArray) -> dict[str, float]:
     if is_true.all() or not is_true.any():
         return {"auroc": np.nan, "average_precision": np.nan}
-    return {
-        "auroc": roc_auc_score(is_true, probability),
-        "average_precision": average_precision_score(is_true, probability),
-    }
+    return {"auroc": auroc(is_true, probability), "average_precision": average_precision_score(is_true, probability)}
 
 
 def _numbers(scores: Mapping[str, Any]) -> Scores:

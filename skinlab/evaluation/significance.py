@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
+_ROUNDING = 1e-6
+
 
 class McNemar(NamedTuple):
     gained: int
@@ -21,6 +23,13 @@ class DeLong(NamedTuple):
     difference: float
     standard_error: float
     p_value: float
+
+
+def z_test(difference: float, error: float) -> float:
+    """The two-sided p-value. Cases too few to vary give an error of 0, which is no evidence, so that gives NaN."""
+    if error < _ROUNDING:
+        return 1.0 if abs(difference) < _ROUNDING else np.nan
+    return float(2 * special.ndtr(-abs(difference) / error))
 
 
 def mcnemar(is_right: ArrayLike, baseline_is_right: ArrayLike) -> McNemar:
@@ -55,8 +64,7 @@ def delong(is_positive: ArrayLike, scores: ArrayLike, baseline_scores: ArrayLike
     ]
     difference = float(gains[0].mean())
     error = float(np.sqrt(sum(gain.var(ddof=1) / len(gain) for gain in gains)))
-    p_value = float(2 * special.ndtr(-abs(difference) / error)) if error else float(difference == 0)
-    return DeLong(difference, error, p_value)
+    return DeLong(difference, error, z_test(difference, error))
 
 
 def holm(p_values: ArrayLike) -> NDArray[np.float64]:

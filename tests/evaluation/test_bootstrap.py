@@ -12,6 +12,10 @@ from tests.evaluation.made_up import CLASSES, guesses, lesions
 NAMES = [*confusion_scores(np.eye(2)), "loss", "auroc_macro", "auroc_micro"]
 
 
+def difference(sampler, runs, baseline, name):
+    return sampler.scores(runs, [name])[name] - sampler.scores(baseline, [name])[name]
+
+
 @settings(max_examples=10)
 @given(st.integers(2, 20), st.integers(0, 99), st.sampled_from([0, 12]))
 def test_each_resample_scores_as_a_table_of_repeated_groups_would(count, seed, decimals):
@@ -52,11 +56,18 @@ def test_the_interval_is_that_of_scipy():
 def test_a_difference_is_paired_and_seeds_are_averaged():
     rows = lesions()
     good, poor, sampler = guesses(rows, 2), guesses(rows, 0.5), Bootstrap(rows)
-    same = sampler.differences(good, good, ["mcc"])["mcc"]
+    same = difference(sampler, good, good, "mcc")
     assert (same.value, same.low, same.high, same.p_value) == (0, 0, 0, 1)
-    whole, half = (sampler.differences(runs, poor, ["mcc"])["mcc"] for runs in (good, [good, poor]))
+    whole, half = (difference(sampler, runs, poor, "mcc") for runs in (good, [good, poor]))
     assert whole.low > 0 and whole.p_value < 0.01
     assert (half.value, half.low, half.high) == pytest.approx((whole.value / 2, whole.low / 2, whole.high / 2))
+
+
+def test_a_single_patient_is_no_evidence_of_a_difference():
+    rows = lesions()
+    sampler = Bootstrap(rows.assign(group="one patient"))
+    gap = difference(sampler, guesses(rows, 2), guesses(rows, 0.5), "accuracy")
+    assert gap.value > 0 and np.isnan(gap.p_value)
 
 
 def test_unknown_images_are_refused():
@@ -72,7 +83,7 @@ def test_intervals_cover_the_truth_and_those_over_images_do_not():
     for seed in range(trials):
         rows = lesions(150, 3, CLASSES, seed)
         run, twin, sampler = guesses(rows, seed=trials + seed), guesses(rows, seed=2 * trials + seed), Bootstrap(rows)
-        found, gap = sampler.scores(run, names), sampler.differences(run, twin, names[:1])[names[0]]
+        found, gap = sampler.scores(run, names), difference(sampler, run, twin, names[0])
         naive = Bootstrap(rows.assign(group=rows["image_id"])).scores(run, names[:1])
         inside = [each.low <= truth[name] <= each.high for name, each in [*found.items(), *naive.items()]]
         covered.append([gap.low <= 0 <= gap.high, gap.p_value > 0.05, *inside])

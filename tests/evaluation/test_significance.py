@@ -21,7 +21,11 @@ def test_mcnemar_agrees_with_statsmodels(gained, lost):
 def test_equal_models_do_not_differ():
     assert mcnemar([1, 0], [1, 0]) == (0, 0, 1, 0, 1)
     assert delong([1, 1, 0, 0], [3, 1, 2, 0], [3, 1, 2, 0]) == (0, 0, 1)
+
+
+def test_cases_too_few_to_vary_give_no_p_value():
     assert np.isnan(delong([1, 0, 0], [1, 2, 3], [3, 2, 1]).p_value)
+    assert np.isnan(delong([1, 1, 0, 0], [3, 2, 1, 0], [0, 1, 2, 3]).p_value)
 
 
 @settings(max_examples=8)
