@@ -49,7 +49,8 @@ def init(table: Path, images: Path | None, sheet: str | None, choices: Sequence[
         lines, notes = _settings(header, ImageFinder(root, list_files(root)), chosen)
     target.parent.mkdir(parents=True, exist_ok=True)
     start = ["defaults: [local, _self_]", f"root: {_text(str(root))}", f"table: {_text(str(table))}"]
-    start += [f"sheet: {_text(header.sheet)}"] * bool(header.sheet)
+    if header.sheet:
+        start.append(f"sheet: {_text(header.sheet)}")
     write_text(target, "\n".join([*start, *lines, ""]))
     for text in notes:
         note(text)
@@ -129,7 +130,9 @@ def _labels(cells: pd.Series, column: str) -> tuple[list[str], list[str]]:
         lines += ["malignant: null  # list the malignant labels, as in [melanoma, bcc]; all others count as benign"]
         notes.append(f"List the malignant labels: skinlab cannot place {some(unknown)}.")
     else:
-        lines += [f"malignant: [{', '.join(map(_text, filter(is_malignant, counts.index)))}]  # all others are benign"]
+        # A list would make a melanoma that joins the table later count as benign.
+        known = ", ".join(map(_key, filter(is_malignant, counts.index)))
+        lines += [f"malignant: null  # skinlab knows every label, and takes [{known}]; or write your own list"]
     lines += ["", "synonyms:", "  label:  # give labels the same name to merge them"]
     lines += [f"    {_key(label)}: {_text(label)}  # {count:,} row(s)" for label, count in counts.items()]
     return lines, notes

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from skinlab.data import ByCentreSplit, ByDateSplit
 from skinlab.data.splitting.dates import read_dates
 from skinlab.errors import UserError
+from tests.data import public_sets
 from tests.data.cohorts import cohort_of, ids, leaks, patients, planned
 from tests.helpers import write_data_set
 
@@ -67,6 +68,17 @@ def test_a_centre_is_held_out(tmp_path, typed, tested):
     )
     assert ids(split, "test") == {f"img_{row:02}" for row in range(30) if row % 5 in tested}
     assert split.dropped["reason"].tolist() == ["no centre"] * 6
+
+
+def test_a_public_sets_source_is_a_centre_but_no_input(tmp_path):
+    public_sets.isic2019(tmp_path)
+    side = tmp_path / "ISIC_2019_Training_Metadata.csv"
+    side.write_text(side.read_text().replace("BCN_", "HAM_", 8))
+    data = "data=local", f"data.root={tmp_path}"
+    split = planned(*data, "split=by_centre", "split.column=source", "split.held_out=HAM")
+    assert split.part("test")["source"].tolist() == ["HAM"] * 8
+    with pytest.raises(UserError, match="'source' gives away the label"):
+        planned(*data, "fusion=metadata_concat", "data.inputs=[source]")
 
 
 def test_an_unknown_centre_or_column_is_refused():

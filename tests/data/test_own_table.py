@@ -221,7 +221,8 @@ def test_malignant_labels(tmp_path):
     write_data_set(tmp_path, 6, label=["NV", "BCC", "Melanom"] * 2)
     assert "cannot place Melanom" in read(tmp_path).notes[0]
     assert read(tmp_path, synonyms={"label": {"melanom": "melanoma"}}).malignant == {"BCC", "melanoma"}
-    assert read(tmp_path, malignant=["melanom"]).malignant == {"Melanom"}
+    listed = read(tmp_path, malignant=["melanom"])
+    assert listed.malignant == {"Melanom"} and listed.notes[0].endswith("does not list them: BCC.")
     sides = read(tmp_path, malignant=["Melanom", "BCC"], labels="benign_malignant").table["label"]
     assert sides.tolist() == ["benign", "malignant", "malignant"] * 2
     assert "data.malignant lists Melanon" in refusal(tmp_path, malignant=["Melanon"])

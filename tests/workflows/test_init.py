@@ -2,7 +2,6 @@ import shlex
 
 import pandas as pd
 import pytest
-import yaml
 
 from skinlab.building import build
 from skinlab.workflows.jobs import compose_jobs
@@ -71,5 +70,11 @@ def test_a_column_that_cannot_be_guessed_is_asked_for(skinlab, tmp_path):
     write_data_set(tmp_path / "data", label=None, result=["NV", "BCC"] * 12)
     assert "--column label=NAME" in skinlab("init", "data/labels.csv").err
     arguments = printed_arguments(skinlab("init", "data/labels.csv", "--column", "label=result"))
-    assert yaml.safe_load((tmp_path / "configs/data/my_labels.yaml").read_text())["malignant"] == ["BCC"]
-    assert len(cohort_of(arguments, tmp_path).table) == 24
+    assert cohort_of(arguments, tmp_path).malignant == {"BCC"}
+
+
+def test_a_melanoma_that_joins_the_table_later_is_malignant(skinlab, tmp_path):
+    write_data_set(tmp_path / "data", 6, label=["NV", "BCC"] * 3)
+    arguments = printed_arguments(skinlab("init", "data/labels.csv"))
+    write_data_set(tmp_path / "data", 9, label=["NV", "BCC"] * 3 + ["melanoma"] * 3)
+    assert cohort_of(arguments, tmp_path).malignant == {"BCC", "melanoma"}

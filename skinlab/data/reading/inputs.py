@@ -28,12 +28,15 @@ def further_columns(
     for name in dict.fromkeys([*keep, *inputs]):
         setting = "data.inputs" if name in inputs else "data.keep"
         cells = rows.get(f"extra {name}")
-        if name in inputs and (_GIVES_LABEL.fullmatch(plain(name)) or rows["label"].equals(cells)):
+        is_publishers_source = name == "source" and name in rows and cells is None
+        gives_label = _GIVES_LABEL.fullmatch(plain(name)) or rows["label"].equals(cells) or is_publishers_source
+        has_role = name in (*METADATA, "patient", "lesion") and name in rows
+        if name in inputs and gives_label:
             problems.add(
                 f"The column {name!r} gives away the label, so it cannot be a model input. Remove it from "
                 "data.inputs; data.keep carries a column along without showing it to the model."
             )
-        elif name in (*METADATA, "patient", "lesion") and name in rows and (cells is None or cells.equals(rows[name])):
+        elif is_publishers_source or (has_role and (cells is None or cells.equals(rows[name]))):
             continue
         elif cells is None:
             problems.add(f"{setting} lists {name!r}, but no table has that column. Correct the name.")

@@ -19,7 +19,7 @@ from skinlab.data.reading.own_table import Columns
 from skinlab.data.reading.schemes import check_class_count, relabel, with_malignant
 from skinlab.data.reading.values import Synonyms, standardise
 from skinlab.data.source import Source
-from skinlab.data.vocabulary import each, first_filled, plain
+from skinlab.data.vocabulary import each, first_filled, plain, text_where
 from skinlab.errors import Problems, UserError, some
 
 
@@ -120,11 +120,11 @@ class Listing(Source):
         reasons = [rows.get("left_out", pd.Series("", rows.index, dtype=str))]
         if "manipulation" in rows and not self.synthetic:
             reason = "synthetic image (data.synthetic=true keeps it)"
-            reasons.append(each(rows["manipulation"], lambda cell: reason * (plain(cell) == "synthetic")))
+            reasons.append(text_where(each(rows["manipulation"], plain) == "synthetic", reason))
         if "image_type" in rows and self.image_types is not None:
             wanted = set(map(plain, self.image_types))
             reason = f"image type other than {' or '.join(self.image_types).replace(':', '')} (see data.image_types)"
-            reasons.append(each(rows["image_type"], lambda kind: f"{reason}: {kind}" * (plain(kind) not in wanted)))
+            reasons.append(each(rows["image_type"], lambda kind: "" if plain(kind) in wanted else f"{reason}: {kind}"))
         return first_filled(*reasons)
 
     def _check_rows(self, cohort: Cohort, problems: Problems) -> Cohort:
@@ -150,13 +150,11 @@ class Listing(Source):
 
     def _with_classes(self, cohort: Cohort, data_format: Format, problems: Problems) -> Cohort:
         check_class_count(cohort)
-        scheme = data_format.scheme if self.labels == "source" else self.labels
-        usual = SCHEMES[data_format.scheme] if data_format.scheme and self.labels == "source" else []
-        if usual and not any(map_to_classes(label, usual) for label in cohort.classes):
-            scheme = "benign_malignant"
+        scheme = _source_scheme(cohort, data_format) if self.labels == "source" else self.labels
         malignant = None if self.malignant is None else list(map(self.synonyms.of("label"), self.malignant))
         if scheme == "benign_malignant" and malignant is not None:
-            is_listed = cohort.table["label"].isin(with_malignant(cohort, malignant, problems).malignant)
+            cohort = with_malignant(cohort, malignant, problems)
+            is_listed = cohort.table["label"].isin(cohort.malignant)
             cohort, malignant = cohort.with_columns(finest=is_listed.map({True: "malignant", False: "benign"})), None
         if scheme is not None:
             cohort = relabel(cohort, scheme, self.related_diagnoses, problems)
@@ -165,6 +163,14 @@ class Listing(Source):
         if len(cohort.classes) == 1:
             problems.add(f"Every image has the label {cohort.classes[0]!r}. Training needs at least two classes.")
         return with_malignant(cohort, malignant, problems)
+
+
+def _source_scheme(cohort: Cohort, data_format: Format) -> SchemeName | None:
+    """The format's own, unless the table's diagnoses are too coarse for it."""
+    scheme = data_format.scheme
+    if scheme and not any(map_to_classes(label, SCHEMES[scheme]) for label in cohort.classes):
+        return "benign_malignant"
+    return scheme
 
 
 def examples(rows: pd.DataFrame) -> str:

@@ -52,7 +52,11 @@ def with_malignant(cohort: Cohort, listed: Sequence[str] | None, problems: Probl
     if absent := [label for label in listed if class_of(label) not in map(class_of, cohort.classes)]:
         problems.add(f"data.malignant lists {some(absent)}, but the labels are {some(cohort.classes, 20)}.")
     wanted = set(map(class_of, listed))
-    return replace(cohort, malignant=frozenset(label for label in cohort.classes if class_of(label) in wanted))
+    malignant = frozenset(label for label in cohort.classes if class_of(label) in wanted)
+    # The list may be older than the table, which has since gained a label.
+    if doubtful := [label for label in cohort.classes if label not in malignant and is_malignant(label) is not False]:
+        cohort = cohort.noting(f"These count as benign, because data.malignant does not list them: {some(doubtful, 20)}.")
+    return replace(cohort, malignant=malignant)
 
 
 def check_class_count(cohort: Cohort) -> None:
