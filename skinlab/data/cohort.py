@@ -10,6 +10,8 @@ SPLITS = "train", "val", "test"
 METADATA = "age", "sex", "site"
 COLUMNS = "image_id", "path", "label", "group", "split", *METADATA
 ID_COLUMNS = "patient", "lesion", "duplicate", "content"
+SET_COLUMN = "data_set"
+"""Names each image's set, where a cohort is pooled from several."""
 
 
 @dataclass(frozen=True, eq=False)

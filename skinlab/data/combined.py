@@ -8,14 +8,11 @@ import pandas as pd
 from pydantic import BeforeValidator, Field
 
 from skinlab.building import build
-from skinlab.data.cohort import Cohort
-from skinlab.data.dealing import leading_share
+from skinlab.data.cohort import METADATA, SET_COLUMN, Cohort
 from skinlab.data.groups import find_groups, furthest_split, same_image
 from skinlab.data.labels import map_to_classes
 from skinlab.data.source import Source
 from skinlab.errors import Problems, UserError, some
-
-SET_COLUMN = "data_set"
 
 
 def _built(node: Any) -> Any:
@@ -38,12 +35,7 @@ class CombinedData(Source):
         cohort = pooled(_with_common_parts(with_common_classes(cohorts)), self.shared_ids)
         if needs_metadata and not cohort.has_metadata:
             raise UserError(f"The fusion head needs metadata, but {cohort.name} has none. Use fusion=image_only.")
-        table = cohort.table
-        if self.limit is None:
-            return cohort
-        strata = table["label"] + "\n" + table["given_split"]
-        kept = leading_share(table["group"], strata, self.limit / len(table), "limit")
-        return cohort.without(~kept, f"beyond data.limit={self.limit}")
+        return self._limited(cohort)
 
 
 def _with_common_parts(cohorts: Sequence[Cohort]) -> list[Cohort]:
@@ -127,7 +119,7 @@ def _once_each(cohort: Cohort, image: pd.Series) -> Cohort:
     copies = table[SET_COLUMN] != first[SET_COLUMN]
     if not copies.any():
         return cohort
-    known = table[["age", "sex", "site"]].replace("", None)
+    known = table[list(METADATA)].replace("", None)
     filled = known.fillna(known.groupby(image, sort=False).transform("first")).fillna({"sex": "", "site": ""})
     cohort = cohort.with_columns(given_split=furthest_split(image, table["given_split"]), **filled)
     disputed = first["image_id"][copies & (table["label"] != first["label"])]

@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Any
 
+from skinlab.data.cohort import METADATA, SET_COLUMN
 from skinlab.errors import UserError
 from skinlab.workflows.members import option_config
 
-_IN_EVERY_COHORT = "label", "patient", "lesion", "age", "sex", "site", "data_set"
+_IN_EVERY_COHORT = "label", "patient", "lesion", *METADATA, SET_COLUMN
 _PASSED_ON = "labels", "inputs", "missing_images"
 
 

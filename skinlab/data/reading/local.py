@@ -5,7 +5,6 @@ from dataclasses import replace
 import pandas as pd
 
 from skinlab.data.cohort import Cohort
-from skinlab.data.dealing import deal
 from skinlab.data.groups import crossing, find_groups
 from skinlab.data.images import inspect_images
 from skinlab.data.reading.finding import ImageFinder
@@ -24,7 +23,7 @@ class LocalData(Listing):
                 "fusion=image_only, or name the columns, as in data.columns.age=NAME."
             )
         cohort = self._find_images(cohort, finder, problems)
-        cohort = self._check_images(self._limit(cohort), problems)
+        cohort = self._check_images(self._limited(cohort), problems)
         if len(cohort.table):
             group, grouped_by = find_groups(cohort.table)
             cohort = replace(cohort.with_columns(group=group), grouped_by=grouped_by)
@@ -59,22 +58,13 @@ class LocalData(Listing):
         cohort = cohort.without(matches != 1, "image not found")
         return cohort.with_columns(path=found[matches == 1].map(lambda paths: paths[0]))
 
-    def _limit(self, cohort: Cohort) -> Cohort:
-        table = cohort.table
-        if self.limit is None or self.limit >= len(table):
-            return cohort
-        shares = {"kept": self.limit, "left": len(table) - self.limit}
-        # No split's seed is negative, so the choice is independent of the split that follows.
-        part = deal(find_groups(table)[0], table["label"] + "\n" + table["given_split"], shares, seed=-1)
-        return cohort.without(part == "left", f"beyond data.limit={self.limit}")
-
     def _check_images(self, cohort: Cohort, problems: Problems) -> Cohort:
         checked = inspect_images(cohort.table["path"])
         broken = checked["fault"] != ""
         if broken.any() and self.missing_images == "error":
-            examples = some(cohort.table["path"][broken] + ": " + checked["fault"][broken], 5, "; ")
+            faults = some(cohort.table["path"][broken] + ": " + checked["fault"][broken], 5, "; ")
             problems.add(
-                f"{broken.sum():,} image(s) cannot be read: {examples}. Replace them, or pass data.missing_images=drop."
+                f"{broken.sum():,} image(s) cannot be read: {faults}. Replace them, or pass data.missing_images=drop."
             )
         cohort = cohort.with_columns(content=checked["content"])
         return cohort.without(broken, "unreadable image: " + checked["fault"][broken])

@@ -8,8 +8,8 @@ from typing import Literal, Self
 import pandas as pd
 from pydantic import Field, NonNegativeInt, model_validator
 
-from skinlab.data.cohort import Cohort
-from skinlab.data.combined import SET_COLUMN, pooled, with_common_classes
+from skinlab.data.cohort import SET_COLUMN, Cohort
+from skinlab.data.combined import pooled, with_common_classes
 from skinlab.data.groups import without_leaks
 from skinlab.data.source import Source
 from skinlab.data.splitting.dates import read_dates

@@ -9,9 +9,9 @@ from typing import Annotated, Literal, Self
 import pandas as pd
 from pydantic import Field, NonNegativeInt, model_validator
 
-from skinlab.data.cohort import Cohort
+from skinlab.data.cohort import SET_COLUMN, Cohort
 from skinlab.data.dealing import deal, leading_share
-from skinlab.data.groups import crossing, same_image, without_leaks
+from skinlab.data.groups import crossing, furthest_split, same_image, without_leaks
 from skinlab.data.splitting.earlier import following
 from skinlab.data.splitting.pairs import join_pairs
 from skinlab.errors import UserError
@@ -173,10 +173,10 @@ def _ungroupable_parts(table: pd.DataFrame) -> pd.Series:
 
     They show some lesions twice, and nothing tells which, so dividing such a part would leak.
     """
-    part = table["given_split"]
-    has_ids = table[["patient", "lesion"]].ne("").any(axis=1).groupby(part).transform("any")
-    ungroupable = part.isin(["val", "test"]) & ~has_ids & has_ids[part == "train"].any()
-    return part.where(ungroupable, "").groupby(table["group"]).transform("max") if ungroupable.any() else part.str[:0]
+    part, has_id = table["given_split"], table[["patient", "lesion"]].ne("").any(axis=1)
+    part_has_ids = has_id.groupby([table[name] for name in ("given_split", SET_COLUMN) if name in table]).transform("any")
+    ungroupable = part.isin(["val", "test"]) & ~part_has_ids & has_id[part == "train"].any()
+    return furthest_split(table["group"], part.where(ungroupable, ""))
 
 
 def official_part(cohort: Cohort, part: str, setting: str) -> Cohort:
