@@ -12,7 +12,7 @@ from hydra.errors import HydraException
 from skinlab.errors import UserError
 
 _FREE_TEXT_KEY = re.compile(
-    r"output_dir|init_from|backbone\.weights|.*\.(root|table|columns\.\w+)"
+    r"output_dir|init_from|backbone\.weights|.*\.(root|table|sheet|columns\.\w+)"
     r"|split\.(from|duplicates|column|test_from|date_format)"
 )
 _NAMES = "data.sets", "split.test_set", "split.held_out"
@@ -46,7 +46,10 @@ def repaired(override: str, sweep: bool) -> str:
     elif is_list and (is_name or not _parses(override)):
         override = f"{key}=[{','.join(quoted(item.strip()) for item in value[1:-1].split(','))}]"
     if not _parses(override):
-        raise UserError(f"{override!r} cannot be read as KEY=VALUE. Check its brackets and quotes.")
+        fix = "Check its brackets and quotes."
+        if not override.isascii():
+            fix += " Hydra takes only ASCII keys here, so put others in a data config, which `skinlab init` drafts."
+        raise UserError(f"{override!r} cannot be read as KEY=VALUE. {fix}")
     return override
 
 

@@ -21,6 +21,7 @@ def test_a_path_arrives_as_the_shell_passed_it(key, name):
     ("override", "value"),
     [
         ("split.held_out=007", "007"),
+        ("data.sheet=2024_01", "2024_01"),
         ("split.held_out=St Mary's", "St Mary's"),
         ("split.held_out=[007, St Mary's]", ["007", "St Mary's"]),
         ("split.held_out=['a,b',c]", ["a,b", "c"]),
@@ -32,6 +33,12 @@ def test_a_path_arrives_as_the_shell_passed_it(key, name):
 )
 def test_names_stay_text(override, value):
     assert values(override) == [value]
+
+
+@pytest.mark.parametrize("override", ["+data.synonyms.site.Rücken=torso", "data.labels={Nävus: benign}"])
+def test_a_key_that_hydra_cannot_take_points_to_a_config(override):
+    with pytest.raises(UserError, match=r"only ASCII keys.*skinlab init"):
+        values(override)
 
 
 def test_names_and_lists_of_them_can_be_swept():
