@@ -7,6 +7,7 @@ from typing import Any
 _PLAIN_SETTINGS = "trainer", "init_from", "image_size", "cache_size", "batch_size", "sampling", "input_columns"
 # The cohort itself tells what the data settings did, wherever the files lie.
 _WITHOUT_EFFECT = "logger", "data", "split.seed", "split.fold", "split.test_set"
+_SHOWN_WHEN_UNSET = "data.limit", "init_from"
 _OF_IMAGES = "backbone", "preprocessing", "augmentation"
 # A run records what these came to on its split and its machine, so only what was typed can be compared.
 _FITTED = "metadata.", "trainer.accelerator", "trainer.precision"
@@ -31,7 +32,7 @@ def flat_options(config: Mapping[str, Any]) -> dict[str, str]:
         if not key.startswith(_FITTED) and not f"{key}.".startswith(tuple(f"{name}." for name in ignored))
     }
     fitted = {key: value for key, value in typed.items() if key.startswith(_FITTED) and value != "auto"}
-    return options | fitted | {"data.limit": flat.get("data.limit", "")}
+    return options | fitted | {key: flat.get(key, "") for key in _SHOWN_WHEN_UNSET}
 
 
 def _flattened(key: str, node: Any) -> Iterator[tuple[str, str]]:

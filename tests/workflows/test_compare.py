@@ -205,11 +205,12 @@ def test_only_the_options_that_differ_are_shown(compare):
 
 
 def test_every_plain_key_that_can_change_a_result_keeps_runs_apart(compare):
-    keys = yaml.safe_load((CONF / "train.yaml").read_text()).keys() - {"defaults", "hydra"}
-    keys -= {"seed", "workers", "output_dir"}
-    write_run()
+    defaults = yaml.safe_load((CONF / "train.yaml").read_text())
+    keys = defaults.keys() - {"defaults", "hydra", "seed", "workers", "output_dir"}
+    usual = {key: defaults[key] for key in keys} | {"trainer": "usual"}
+    write_run(**usual)
     for seed, key in enumerate(sorted(keys), 1):
-        write_run(seed=seed, **{key: "other"})
+        write_run(seed=seed, **usual | {key: "other"})
     compare("runs")
     assert keys <= set(read("results")) and (read("results")["runs"] == 1).all()
 
