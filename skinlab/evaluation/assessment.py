@@ -192,8 +192,10 @@ class Assessment:
         return rows
 
     def operating_points(self, aims: Iterable[Aim] = AIMS) -> list[Row]:
+        if not self._validation:
+            return []
         rows = []
-        for aim in aims if self._validation else ():
+        for aim in aims:
             for target, marks in self.images.targets.items():
                 fitted = [
                     [aim.threshold(marks[labels], given[:, marks].sum(axis=1)) for labels, given in folds]

@@ -69,9 +69,5 @@ def _kfold_command(overrides: Sequence[str] | None, folds: int) -> str:
         for text, key in zip(typed, keys, strict=True)
         if key.partition(".")[0] != "split" or key in _KEPT_FOR_FOLDS
     ]
-    sweep = [
-        "split=kfold",
-        *[f"split.folds={folds}"] * (folds != _FOLDS),
-        f"split.fold={','.join(map(str, range(folds)))}",
-    ]
-    return shlex.join(["skinlab", "train", "-m", *kept, *sweep])
+    split = ["split=kfold"] if folds == _FOLDS else ["split=kfold", f"split.folds={folds}"]
+    return shlex.join(["skinlab", "train", "-m", *kept, *split, f"split.fold={','.join(map(str, range(folds)))}"])

@@ -117,7 +117,8 @@ def settings_of(entries: Sequence[Entry]) -> list[Setting]:
     bundles = [sorted(repeats, key=lambda folds: _in_order(folds[0].seed)) for repeats in alike.values()]
     options = [_options_of([entry for folds in repeats for entry in folds]) for repeats in bundles]
     keys = _differing([each for each in options if "file" not in each], {key for e in entries for key in e.typed})
-    keys += ["file"] * any("file" in each for each in options)
+    if any("file" in each for each in options):
+        keys.append("file")
     shown = [
         {key: each.get(key, "") if key == "file" or "file" not in each else "" for key in keys} for each in options
     ]
@@ -136,19 +137,16 @@ def _differing(settings: Sequence[Options], typed: Collection[str]) -> list[str]
     """`loss.gamma` counts only where it differs between settings with the same `loss`."""
 
     def varies(key: str, given: Sequence[str]) -> bool:
-        contexts = [tuple(each.get(other) for other in given) for each in settings]
-        return len({(context, each.get(key)) for context, each in zip(contexts, settings, strict=True)}) > len(
-            set(contexts)
-        )
+        """Whether it differs between two settings that agree in the `given` keys."""
+        combinations = {(tuple(map(each.get, given)), each.get(key)) for each in settings}
+        return len(combinations) > len({context for context, _ in combinations})
 
     keys = sorted({key for each in settings for key in each})
     derived = [key for key in keys if key.startswith(_DERIVED) and key not in typed]
-    shown = [key for key in keys if key not in derived and varies(key, [key.partition(".")[0]])]
-    shown += [
-        key
-        for key in keys
-        if "." not in key and key not in derived and len({each[key] for each in settings if key in each}) > 1
-    ]
+    chosen = [key for key in keys if key not in derived]
+    shown = [key for key in chosen if "." not in key and len({each[key] for each in settings if key in each}) > 1]
+    shown += [key for key in chosen if "." in key and varies(key, [key.partition(".")[0]])]
     for key in derived:
-        shown += [key] * varies(key, shown)
+        if varies(key, shown):
+            shown.append(key)
     return sorted(shown)

@@ -2,12 +2,28 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple, Self
+
+from numpy.typing import NDArray
 
 from skinlab.evaluation.assessment import Assessment, Row
 from skinlab.evaluation.entries import Setting
 from skinlab.evaluation.significance import delong, holm, mcnemar
 
 Assessed = Mapping[Setting, Assessment]
+
+
+class _Model(NamedTuple):
+    """One repeat of a setting, with a row for each case."""
+
+    labels: NDArray
+    is_right: NDArray
+    probabilities: NDArray
+
+    @classmethod
+    def of(cls, assessment: Assessment, repeat: int) -> Self:
+        labels = assessment.images.labels
+        return cls(labels, assessment.predicted[repeat] == labels, assessment.probabilities[repeat])
 
 
 def _with_holm(rows: list[Row], p_value: str, family: Sequence[str]) -> list[Row]:
@@ -32,7 +48,7 @@ def differences(assessed: Assessed, baseline: Setting) -> list[Row]:
     return _with_holm(rows, "p", ["score"])
 
 
-def _pairs(assessed: Assessed, baseline: Setting) -> Iterator[tuple[Row, Assessment, int, Assessment, int]]:
+def _pairs(assessed: Assessed, baseline: Setting) -> Iterator[tuple[Row, _Model, _Model]]:
     """These tests take two models, so each repeat meets the baseline's with the same seed, or else its first."""
 
     def names(setting: Setting) -> list[str]:
@@ -45,32 +61,27 @@ def _pairs(assessed: Assessed, baseline: Setting) -> Iterator[tuple[Row, Assessm
     per_lesion = {setting: each.of_lesions for setting, each in assessed.items() if each.of_lesions}
     for unit, assessments in ("lesion", per_lesion), ("image", assessed):
         for setting, assessment in assessments.items():
-            for repeat, seed in enumerate(names(setting) if setting is not baseline else []):
+            if setting is baseline:
+                continue
+            for repeat, seed in enumerate(names(setting)):
                 match = theirs.index(seed) if seed in theirs else 0
                 about = {"setting": setting.name, "baseline": baseline.name, "unit": unit}
-                yield (
-                    about | {"seed": seed, "baseline_seed": theirs[match]},
-                    assessment,
-                    repeat,
-                    assessments[baseline],
-                    match,
-                )
+                about |= {"seed": seed, "baseline_seed": theirs[match]}
+                yield about, _Model.of(assessment, repeat), _Model.of(assessments[baseline], match)
 
 
 def mcnemar_tests(assessed: Assessed, baseline: Setting) -> list[Row]:
-    rows = []
-    for about, ours, repeat, theirs, match in _pairs(assessed, baseline):
-        labels = ours.images.labels
-        rows.append(about | mcnemar(ours.predicted[repeat] == labels, theirs.predicted[match] == labels)._asdict())
+    pairs = _pairs(assessed, baseline)
+    rows = [about | mcnemar(ours.is_right, theirs.is_right)._asdict() for about, ours, theirs in pairs]
     return _with_holm(_with_holm(rows, "p_exact", ["unit"]), "p_chi_square", ["unit"])
 
 
 def delong_tests(assessed: Assessed, baseline: Setting) -> list[Row]:
     rows = []
-    for about, ours, repeat, theirs, match in _pairs(assessed, baseline):
+    for about, ours, theirs in _pairs(assessed, baseline):
         for target, marks in assessed[baseline].images.targets.items():
-            pair = ours.probabilities[repeat][:, marks].sum(axis=1), theirs.probabilities[match][:, marks].sum(axis=1)
-            difference, error, p_value = delong(marks[ours.images.labels], *pair)
+            pair = ours.probabilities[:, marks].sum(axis=1), theirs.probabilities[:, marks].sum(axis=1)
+            difference, error, p_value = delong(marks[ours.labels], *pair)
             rows.append(
                 about | {"target": target, "auroc_difference": difference, "standard_error": error, "p": p_value}
             )

@@ -32,8 +32,8 @@ class Section:
         self.notes = list(caveats.within(contest))
         self.score, self.split = contest.question.score, SPLIT_NAMES[contest.images.split]
         rows, data = contest.images.rows, contest.largest.cohort
-        self.heading = f"Test set {number}: " * bool(number) + f"{len(rows):,} "
-        self.heading += "out-of-fold images" if contest.is_out_of_fold else f"{self.split} images"
+        images = f"{len(rows):,} {'out-of-fold' if contest.is_out_of_fold else self.split} images"
+        self.heading = f"Test set {number}: {images}" if number else images
         if "file" not in contest.largest.options:
             self.heading += f" of {data.name}, with the split grouped by {data.grouped_by}"
         self.groups = rows["group"].nunique()
@@ -141,7 +141,7 @@ class ComparisonReport:
         drawn: dict[Section, dict[str, bytes]] = {section: {} for section in self.sections}
         for section in self.sections[:_MOST_TEST_SETS_DRAWN]:
             for name, figure in section.figures().items():
-                stem = f"figures/{name}" + f"-{section.number}" * bool(section.number)
+                stem = f"figures/{name}-{section.number}" if section.number else f"figures/{name}"
                 files[f"{stem}.svg"] = drawn[section][name] = plots.as_vector(figure, "svg")
                 files[f"{stem}.pdf"] = plots.as_vector(figure, "pdf")
         content = {"title": "Comparison", "notes": self.notes, "sections": drawn, "title_of": title}
@@ -162,7 +162,7 @@ class ComparisonReport:
                 ("cohort", section.table("cohort"), 2),
             ]:
                 if table.rows:  # each test set has its own table, so that nobody reads a ranking across them
-                    caption = f"Test set {section.number}\n\n" * bool(section.number)
+                    caption = f"Test set {section.number}\n\n" if section.number else ""
                     printed[f"{name}.md"].append(caption + markup.markdown(table, text_columns))
                     printed[f"{name}.tex"].append(caption + markup.latex(table, text_columns))
         yield from ((name, "\n".join(tables)) for name, tables in printed.items())
@@ -171,8 +171,8 @@ class ComparisonReport:
         taken: dict[str, int] = defaultdict(int)
         for section in self.sections:
             for setting, run, table in section.contest.out_of_fold():
-                name = setting.name.replace("=", "-")[:60] + f"-seed{run.seed[:12]}" * bool(run.seed)
-                name = re.sub(r"[^\w.-]+", "_", name)
+                seed = f"-seed{run.seed[:12]}" if run.seed else ""
+                name = re.sub(r"[^\w.-]+", "_", setting.name.replace("=", "-")[:60] + seed)
                 taken[name.casefold()] += 1
                 count = taken[name.casefold()]
                 yield f"out_of_fold/{name}{f'-{count}' if count > 1 else ''}.csv", Predictions(table).write

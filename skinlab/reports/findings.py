@@ -12,7 +12,6 @@ from skinlab.evaluation.bootstrap import Estimate
 from skinlab.reports.tables import RATE_NAMES, SPLIT_NAMES, Table, rate
 
 TITLES = RATE_NAMES | {
-    "balanced_accuracy": "Balanced accuracy",
     "auroc_macro": "AUROC, macro",
     "f1_macro": "F1, macro",
     "mcc": "MCC",

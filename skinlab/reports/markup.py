@@ -30,7 +30,7 @@ def latex(table: Table, text_columns: int) -> str:
     """A tabular that shrinks to the line's width if it must. Intervals go on a line below their scores."""
 
     def line(cells: Sequence[str], size: str = "") -> str:
-        return " & ".join(size * bool(cell) + _one_line(cell).translate(_LATEX_SIGNS) for cell in cells) + r" \\"
+        return " & ".join(size + _one_line(cell).translate(_LATEX_SIGNS) if cell else "" for cell in cells) + r" \\"
 
     lines = [
         "% Needs the packages booktabs and graphicx.",

@@ -13,7 +13,7 @@ from skinlab.files import write_text
 from skinlab.preprocessing import decode
 from skinlab.preprocessing.pixels import Rgb, reduce_to
 from skinlab.reports.findings import interval
-from skinlab.reports.plots import as_svg
+from skinlab.reports.plots import as_vector
 from skinlab.reports.tables import rate
 
 _THUMBNAIL_SIDE = 256
@@ -22,7 +22,7 @@ _THUMBNAIL_SIDE = 256
 def _data_uri(picture: Figure | bytes | Rgb | str) -> str:
     """Of a figure or its SVG, of pixels, or of the path of an image."""
     if isinstance(picture, Figure | bytes):
-        kind, data = "svg+xml", as_svg(picture) if isinstance(picture, Figure) else picture
+        kind, data = "svg+xml", as_vector(picture, "svg") if isinstance(picture, Figure) else picture
     else:
         rgb = decode(picture, 1, _THUMBNAIL_SIDE) if isinstance(picture, str) else picture
         buffer = io.BytesIO()

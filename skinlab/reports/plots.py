@@ -48,10 +48,6 @@ def as_vector(figure: Figure, kind: Literal["svg", "pdf"]) -> bytes:
     return buffer.getvalue()
 
 
-def as_svg(figure: Figure) -> bytes:
-    return as_vector(figure, "svg")
-
-
 def short(label: str, width: int = 28) -> str:
     label = label.replace("_", " ").strip()
     return label if len(label) <= width else label[: width - 1] + "…"
@@ -141,7 +137,7 @@ def roc_of_models(curves: Mapping[str, tuple[NDArray, NDArray]], target: str) ->
 
 def _model_name(name: str) -> str:
     """In full, since the end may be all that differs. A legend would hide one that starts with an underscore."""
-    return textwrap.fill(name, 60).replace("_", " _", name.startswith("_"))
+    return textwrap.fill(f" {name}" if name.startswith("_") else name, 60)
 
 
 @styled

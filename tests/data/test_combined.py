@@ -65,7 +65,9 @@ def test_an_official_test_image_stays_one_whichever_copy_is_kept():
 def test_an_official_part_without_ids_stays_whole_beside_one_that_has_them():
     parts = ["train"] * 40 + ["test"] * 20
     challenge = cohort_of(TWO * 30, "2019", given_split=parts, lesion=[*map(str, range(40)), *[""] * 20])
-    split = GroupedSplit()(combined(challenge, cohort_of(TWO * 30, given_split=parts, lesion=list(map(hex, range(60))))))
+    split = GroupedSplit()(
+        combined(challenge, cohort_of(TWO * 30, given_split=parts, lesion=list(map(hex, range(60)))))
+    )
     assert ids(split, "test") >= set(challenge.table["image_id"][40:])
 
 

@@ -51,16 +51,18 @@ class Tables:
     def among(cls, root: Path, files: Sequence[str], columns: Columns) -> "Tables":
         headers, unreadable = [], []
         for file in files:
-            surely = file.lower().endswith(TABLE_SUFFIXES)
-            if (surely or file.lower().endswith(".txt") or "." not in file.rpartition(os.sep)[2]) and (
-                Path(file).is_file()
-            ):
-                try:
-                    headers += (sheets := by_sheet(Path(file)))
-                    if surely:
-                        _check_ground_truth(Path(file), sheets, columns)
-                except UserError as error:
-                    unreadable += [str(error)] * surely
+            name = file.rpartition(os.sep)[2].lower()
+            is_table, may_be_table = name.endswith(TABLE_SUFFIXES), name.endswith(".txt") or "." not in name
+            if not (is_table or may_be_table) or not Path(file).is_file():
+                continue
+            try:
+                sheets = by_sheet(Path(file))
+                headers += sheets
+                if is_table:
+                    _check_ground_truth(Path(file), sheets, columns)
+            except UserError as error:
+                if is_table:
+                    unreadable.append(str(error))
         return cls(root, headers, unreadable)
 
     def fitting(self, layout: Layout) -> list[Header]:
@@ -79,7 +81,8 @@ class Tables:
             raise UserError(self._none_found(columns))
         found = [match for match in found if not any(_serves(match, other) for other in found)] or found
         data_format, headers = found[0][0], [header for _, header in found]
-        splits = [split_in_name(header) or "train" * data_format.one_table_per_split for header in headers]
+        unnamed = "train" if data_format.one_table_per_split else ""
+        splits = [split_in_name(header) or unnamed for header in headers]
         if len(found) > 1 and not (
             all(kind is data_format for kind, _ in found)
             and (data_format.one_table_per_split or data_format is OWN_TABLE)

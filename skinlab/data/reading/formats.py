@@ -50,7 +50,7 @@ def _source_from_lesion(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _malignant_is_melanoma(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.assign(finest=each(rows["label"], lambda cell: "melanoma" * (spelling(cell) in ("1", "malignant"))))
+    return rows.assign(finest=text_where(each(rows["label"], spelling).map(_BINARY) == "malignant", "melanoma"))
 
 
 def _refine_pad(rows: pd.DataFrame) -> pd.DataFrame:

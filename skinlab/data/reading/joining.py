@@ -27,7 +27,7 @@ def read_rows(
     """
     parts = []
     for header in headers:
-        named_split = split_in_name(header) or "train" * (len(headers) > 1)
+        named_split = split_in_name(header) or ("train" if len(headers) > 1 else "")
         if data_format is OWN_TABLE:
             part = columns.read(header, extra, problems)
             parts.append(part.assign(split=named_split) if len(headers) > 1 and "split" not in part else part)
@@ -43,7 +43,9 @@ def read_rows(
             rows = _join(rows, side, problems)
     _check_needs(data_format, rows, columns, tables, problems)
     rows = data_format.refine(rows.assign(image_id=image_ids(rows["image"])))
-    declined = columns.declined() + ["official_split"] * ("split" in columns.declined())
+    declined = columns.declined()
+    if "split" in declined:
+        declined.append("official_split")
     return rows.drop(columns=[role for role in declined if role in rows and role not in ("image", "label")])
 
 

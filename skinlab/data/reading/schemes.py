@@ -55,7 +55,9 @@ def with_malignant(cohort: Cohort, listed: Sequence[str] | None, problems: Probl
     malignant = frozenset(label for label in cohort.classes if class_of(label) in wanted)
     # The list may be older than the table, which has since gained a label.
     if doubtful := [label for label in cohort.classes if label not in malignant and is_malignant(label) is not False]:
-        cohort = cohort.noting(f"These count as benign, because data.malignant does not list them: {some(doubtful, 20)}.")
+        cohort = cohort.noting(
+            f"These count as benign, because data.malignant does not list them: {some(doubtful, 20)}."
+        )
     return replace(cohort, malignant=malignant)
 
 

@@ -174,7 +174,9 @@ def _ungroupable_parts(table: pd.DataFrame) -> pd.Series:
     They show some lesions twice, and nothing tells which, so dividing such a part would leak.
     """
     part, has_id = table["given_split"], table[["patient", "lesion"]].ne("").any(axis=1)
-    part_has_ids = has_id.groupby([table[name] for name in ("given_split", SET_COLUMN) if name in table]).transform("any")
+    part_has_ids = has_id.groupby([table[name] for name in ("given_split", SET_COLUMN) if name in table]).transform(
+        "any"
+    )
     ungroupable = part.isin(["val", "test"]) & ~part_has_ids & has_id[part == "train"].any()
     return furthest_split(table["group"], part.where(ungroupable, ""))
 
