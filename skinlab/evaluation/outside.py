@@ -194,9 +194,11 @@ def _splits(rows: pd.DataFrame) -> pd.Series | str:
 
 
 def _groups(rows: pd.DataFrame) -> tuple[pd.Series, str]:
-    if "group" in rows and (rows["group"] != "").any():
-        return rows["group"].where(rows["group"] != "", "image " + rows["image_id"]), "the group column"
-    return find_groups(rows)
+    if "group" not in rows or (rows["group"] == "").all():
+        return find_groups(rows)
+    if (rows["patient"] != "").any():  # the groups may be borrowed from a run that did not know the patients
+        return find_groups(rows, rows["group"])
+    return rows["group"].where(rows["group"] != "", "image " + rows["image_id"]), "the group column"
 
 
 def _probabilities(rows: pd.DataFrame, columns: list[str]) -> NDArray:

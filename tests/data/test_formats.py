@@ -197,6 +197,17 @@ def test_label_schemes(write, scheme, expected, tmp_path):
     assert counts(read(tmp_path, labels=scheme)) == expected
 
 
+def test_a_patient_column_added_to_a_public_layout_is_never_ignored(tmp_path):
+    sets.ham_kaggle(tmp_path)
+    table = pd.read_csv(path := tmp_path / "HAM10000_metadata.csv")
+    table.assign(PatNr=table.index // 4).to_csv(path, index=False)
+    with pytest.raises(UserError, match=r"'patnr' of HAM10000_metadata.csv looks like a patient id"):
+        read(tmp_path)
+    assert read(tmp_path, columns={"patient": "none"}).table["group"].nunique() == 12
+    table.assign(patient_id=table.index // 4).to_csv(path, index=False)
+    assert read(tmp_path).table["group"].nunique() == 6
+
+
 def test_two_label_tables_need_a_choice(tmp_path):
     sets.ham_kaggle(tmp_path)
     (tmp_path / "old.csv").write_bytes((tmp_path / "HAM10000_metadata.csv").read_bytes())

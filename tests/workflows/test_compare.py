@@ -239,6 +239,13 @@ def test_patients_from_a_table_become_the_groups_and_show_a_leak(compare):
     assert "resampling 25 groups" in Path("comparison/comparison.html").read_text()
 
 
+def test_a_files_own_patients_count_beside_a_run_that_knows_only_lesions(compare):
+    table = write_run().predictions.table
+    table.merge(ROWS[["image_id"]].assign(patient_id=NUMBER // 6)).to_csv("theirs.csv", index=False)
+    compare("runs", "theirs.csv")
+    assert "resampling 25 groups" in Path("comparison/comparison.html").read_text()
+
+
 def test_two_kinds_of_one_disease_stay_two_classes(compare):
     classes = ["mel", "melanoma", "nevus"]
     guesses(lesions(classes=classes), classes=classes).write(Path("model.csv"))

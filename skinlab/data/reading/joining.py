@@ -1,5 +1,6 @@
 """From label tables and their side tables to one row of text per image."""
 
+import re
 from collections.abc import Sequence
 
 import pandas as pd
@@ -7,9 +8,10 @@ import pandas as pd
 from skinlab.data.images import image_ids, image_keys
 from skinlab.data.reading.discovery import Tables, split_in_name
 from skinlab.data.reading.formats import OWN_TABLE, Format
-from skinlab.data.reading.own_table import Columns
+from skinlab.data.reading.layouts import Layout
+from skinlab.data.reading.own_table import LIKELY_IDS, Columns
 from skinlab.data.tables import Header
-from skinlab.data.vocabulary import first_filled
+from skinlab.data.vocabulary import first_filled, squeezed
 from skinlab.errors import Problems, UserError, some
 
 
@@ -31,8 +33,11 @@ def read_rows(
         if data_format is OWN_TABLE:
             part = columns.read(header, extra, problems)
             parts.append(part.assign(split=named_split) if len(headers) > 1 and "split" not in part else part)
-        else:  # people add these two to a public table
-            part = data_format.layout.also(patient="patient_id", split="split").read(header, extra)
+        else:
+            layout = data_format.layout.also(patient="patient_id", split="split")  # people add these two
+            if columns.patient == "auto":
+                _refuse_unread_patients(header, layout, problems)
+            part = layout.read(header, extra)
             parts.append(part.assign(official_split=named_split) if data_format.one_table_per_split else part)
         if part.empty:
             raise UserError(f"{header.place} has a header but no rows.")
@@ -47,6 +52,16 @@ def read_rows(
     if "split" in declined:
         declined.append("official_split")
     return rows.drop(columns=[role for role in declined if role in rows and role not in ("image", "label")])
+
+
+def _refuse_unread_patients(header: Header, layout: Layout, problems: Problems) -> None:
+    """A hospital's table may copy a public layout, and add its patients under a name of its own."""
+    likely = [name for name in header.names if re.fullmatch(LIKELY_IDS["patient"], squeezed(name))]
+    if likely and {*layout.columns.values(), *layout.optional.values()}.isdisjoint(likely):
+        problems.add(
+            f"Column {likely[0]!r} of {header.place} looks like a patient id. Ignoring it could put one patient in "
+            "both training and test. Rename it to patient_id, or pass data.columns.patient=none."
+        )
 
 
 def _join(rows: pd.DataFrame, side: pd.DataFrame, problems: Problems) -> pd.DataFrame:
