@@ -2,8 +2,8 @@
 
 from importlib import import_module
 
-__all__ = ["UserError", "load"]
-_HOMES = {"UserError": "skinlab.errors", "load": "skinlab.inference.predictor"}
+__all__ = ["UserError", "fit", "load"]
+_HOMES = {"UserError": "skinlab.errors", "fit": "skinlab.workflows.train", "load": "skinlab.inference.predictor"}
 
 
 def __getattr__(name: str) -> object:

@@ -1,2 +1,3 @@
 from skinlab.errors import UserError as UserError
 from skinlab.inference.predictor import load as load
+from skinlab.workflows.train import fit as fit

@@ -53,6 +53,7 @@ def predict(
 def evaluate(
     context: typer.Context,
     run: Annotated[Path, typer.Argument(metavar="RUN", help="a finished run's folder")],
+    config_dir: Annotated[Path | None, typer.Option(help="a folder with data options of your own")] = None,
     tta: _Tta = False,
     trust: _Trust = False,
     device: _Device = "auto",
@@ -64,7 +65,7 @@ def evaluate(
     """
     from skinlab.workflows.evaluate import evaluate
 
-    evaluate(run, context.args, tta, trust, device)
+    evaluate(run, context.args, config_dir, tta, trust, device)
 
 
 @app.command()

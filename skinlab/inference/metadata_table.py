@@ -33,7 +33,7 @@ def read_metadata(metadata: Metadata, columns: Mapping[str, str], fields: Sequen
     """
     further = [name for name in fields if name not in METADATA]
     is_file = isinstance(metadata, str | os.PathLike)
-    headers = _in_file(Path(metadata).expanduser()) if is_file else [_in_memory(metadata)]
+    headers = _in_file(metadata) if is_file else [_in_memory(metadata)]
     for header in headers:
         rows = _public_rows(header, further)
         if rows is None and (_names(header, "image", columns) or not is_file):
@@ -49,8 +49,8 @@ def read_metadata(metadata: Metadata, columns: Mapping[str, str], fields: Sequen
     raise UserError(f"{metadata} has no column of image ids. {seen}Name that column image_id.")
 
 
-def _in_file(path: Path) -> list[Header]:
-    if not path.is_file():
+def _in_file(name: Any) -> list[Header]:
+    if not (path := Path(name).expanduser()).is_file():
         raise UserError(f"The metadata table {path} does not exist.")
     return possible_headers(path)
 

@@ -64,8 +64,6 @@ class TrainedModel:
 
     @classmethod
     def of_run(cls, run: Run, trust: bool, device: str) -> Self:
-        if "evaluated" in run.config:
-            raise UserError(f"{run.folder} holds scores and no model. Name the run: {run.config['evaluated']}.")
         with reading(run.config_file):
             model = cls(run.folder, Recipe.of_run(run), trust, device)
         for network, member in zip(model.networks, run.members or [run], strict=True):

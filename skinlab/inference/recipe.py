@@ -48,7 +48,7 @@ class Architecture(Settings):
 
 
 def _untrained(node: Node) -> Node:
-    if ":" in str(node.get("name")):  # timm would fetch hf-hub:NAME, and open local-dir:PATH
+    if ":" in str(node.get("name")) and not foreign_classes(node):  # timm fetches hf-hub:NAME, and opens local-dir:PATH
         raise ValueError(f"the backbone {node['name']} is a place, not an architecture")
     return node | {key: value for key, value in {"pretrained": False, "weights": None}.items() if key in node}
 
@@ -73,6 +73,8 @@ class Recipe(Settings):
 
     @classmethod
     def of_run(cls, run: Run) -> Self:
+        if "evaluated" in run.config:
+            raise UserError(f"{run.folder} holds scores and no model. Name the run: {run.config['evaluated']}.")
         config, fields = run.config, [*METADATA, "image"]
         with reading(run.config_file):
             columns, synonyms = config["data"].get("columns", {}), config["data"].get("synonyms", {})

@@ -58,6 +58,9 @@ def read_record(file: Path) -> dict[str, Any]:
 class Run:
     folder: Path
 
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
     @classmethod
     def locate(cls, output_dir: Path, name: str, identity: Identity) -> Self:
         """The run with this identity, under whatever name it has, or the place for a new one."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -17,9 +18,11 @@ from skinlab.inference.images import Named
 from skinlab.inference.metadata import as_in_training
 from skinlab.inference.model import TrainedModel
 from skinlab.inference.predictor import Predictor
+from skinlab.preprocessing.pixels import Rgb
 from skinlab.reports import write_run_report
 from skinlab.reports.terminal import show_cohort, show_scores
 from skinlab.runs import Identity, Run
+from skinlab.runs.folder import reading
 from skinlab.runs.overlap import roles_in
 from skinlab.workflows.gallery import gallery_pictures
 from skinlab.workflows.jobs import Job, compose_jobs
@@ -41,8 +44,10 @@ class _Evaluation(Run):
         return self.trained.members
 
 
-def evaluate(folder: Path, overrides: Sequence[str], tta: bool, trust: bool, device: str) -> None:
-    job, trained = _job(overrides), run_with_cohort(folder)
+def evaluate(
+    folder: Path, overrides: Sequence[str], config_dir: Path | None, tta: bool, trust: bool, device: str
+) -> None:
+    job, trained = _job(overrides, config_dir), run_with_cohort(folder)
     model = open_model(folder, trust, device)
     cohort = _unseen(_read(job, model), trained)
     cohort, merged = _in_common_classes(cohort, model)
@@ -55,21 +60,32 @@ def evaluate(folder: Path, overrides: Sequence[str], tta: bool, trust: bool, dev
     run = _Evaluation(Run.locate(place, f"{trained.folder.resolve().name}-on-{cohort.name}", identity).folder, trained)
     with run.writing():
         if not run.finished:
-            config = {key: value for key, value in trained.config.items() if key in (*job.config, "choices")}
-            config |= {key: job.config[key] for key in _SETTINGS}
             facts = {"classes": sorted(set(merged.values())), "evaluated": str(folder.resolve()), "tta": tta}
-            run.start(config, cohort, identity, **facts)
+            run.start(_config(trained, job, tta), cohort, identity, **facts)
             _score(run, model, merged, tta)
     show_scores(run)
 
 
-def _job(overrides: Sequence[str]) -> Job:
-    keys = [key_of(text).partition(".")[0] for text in overrides]
+def _job(overrides: Sequence[str], config_dir: Path | None) -> Job:
+    keys = list(map(_setting, overrides))
     if idle := [text for text, key in zip(overrides, keys, strict=True) if key not in _SETTINGS]:
         raise UserError(f"{idle[0]} has no effect on a finished run. evaluate takes only {', '.join(_SETTINGS)}.")
     if "data" not in keys:
         raise UserError("Name the labelled set, as in data=isic2017, or data=local data.root=FOLDER.")
-    return compose_jobs(overrides)[0]
+    return compose_jobs(overrides, config_dir=config_dir)[0]
+
+
+def _config(trained: Run, job: Job, tta: bool) -> dict[str, Any]:
+    """The trained run's settings with this job's data, which lets `skinlab compare` tell evaluations apart."""
+    with reading(trained.config_file):
+        config = {key: trained.config.get(key) for key in job.config} | {key: job.config[key] for key in _SETTINGS}
+        typed = [text for text in trained.config["overrides"] if _setting(text) not in _SETTINGS]
+        choices = trained.config["choices"] | {key: job.choices[key] for key in ("data", "split")}
+    return config | {"choices": choices | {"tta": str(tta).lower()}, "overrides": [*typed, *job.overrides]}
+
+
+def _setting(override: str) -> str:
+    return key_of(override).partition(".")[0]
 
 
 def _identity(trained: Run, cohort: Cohort, tta: bool) -> Identity:
@@ -92,7 +108,7 @@ def _read(job: Job, model: TrainedModel) -> Cohort:
     if empty:
         cohort = cohort.noting(f"The model uses {', '.join(empty)}, which is missing for every image here.")
     if job.typed("split"):
-        split = build(job.config["split"], "split")(cohort)
+        split = replace(build(job.config["split"], "split")(cohort), notes=cohort.notes)  # its own are about training
         cohort = split.without(split.table["split"] != "test", "not in the test split")
     return cohort
 
@@ -102,6 +118,8 @@ def _unseen(cohort: Cohort, trained: Run) -> Cohort:
     roles = roles_in(trained, cohort)
     cohort = cohort.with_columns(split=roles.replace("", "test"))
     cohort = cohort.without(roles == "train", "the run trained on it or on its group")
+    if (roles == "").all():
+        return cohort.noting("The run learned from none of these images, judged by content or by ISIC id.")
     return cohort.noting(
         f"The run trained on {(roles == 'train').sum():,} of these images or their groups, which are left out, and "
         f"was validated on {(roles == 'val').sum():,}, which are scored apart."
@@ -148,8 +166,9 @@ def _score(run: _Evaluation, model: TrainedModel, merged: dict[str, str], tta: b
     metrics = {**scores, "grouped_by": run.cohort.grouped_by, "epoch": run.trained.metrics["epoch"]}
     answers = dict(zip(table["image_id"], table["predicted"], strict=True))
 
-    def pictures(shown: pd.DataFrame) -> list:
-        return gallery_pictures(model, as_in_training(shown, [model]).assign(predicted=shown["image_id"].map(answers)))
+    def pictures(shown: pd.DataFrame) -> list[Rgb | None]:
+        rows = as_in_training(shown, [model]).assign(predicted=shown["image_id"].map(answers))
+        return gallery_pictures(lambda: model, rows)
 
     write_run_report(run, metrics, model.preprocessing, pictures)
     run.finish(metrics)

@@ -52,7 +52,7 @@ def explain(
 
 def _report(table: pd.DataFrame, fields: Sequence[str], out: Path) -> None:
     write_csv(table, out / "explanations.csv")
-    lines = ([*row[:3], f"{row[3]:.3f}", *(f"{effect:+.3f}" for effect in row[4:-1])] for row in table.to_numpy())
+    lines = ([*row[:3], f"{row[3]:.3f}", *(f"{effect:+z.3f}" for effect in row[4:-1])] for row in table.to_numpy())
     show_table(["image", "predicted", "explained", "probability", *fields], lines, text_columns=3)
     if fields:
         say("A field's number is how far it moved that probability, compared with the field being missing.")

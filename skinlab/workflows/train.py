@@ -6,7 +6,6 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-import pandas as pd
 import safetensors.torch
 
 from skinlab.building import build, takes
@@ -14,7 +13,6 @@ from skinlab.evaluation import Predictions, score_splits
 from skinlab.files import replacing
 from skinlab.inference.model import TrainedModel
 from skinlab.models.architecture import backbone_nodes
-from skinlab.preprocessing.pixels import Rgb
 from skinlab.reports import write_run_report
 from skinlab.runs import Run
 from skinlab.runs.overlap import inherit
@@ -26,7 +24,13 @@ from skinlab.training.tracking import History
 from skinlab.workflows.assembly import assemble, preprocessing_for
 from skinlab.workflows.ensemble import combine
 from skinlab.workflows.gallery import gallery_pictures
-from skinlab.workflows.planning import Plan
+from skinlab.workflows.jobs import compose_jobs
+from skinlab.workflows.planning import Plan, plan_jobs
+
+
+def fit(*overrides: str) -> Run:
+    """`skinlab train` from Python, for one run: `fit("data=local", "data.root=FOLDER")`."""
+    return train(plan_jobs(compose_jobs(overrides))[0])
 
 
 def check(plan: Plan) -> None:
@@ -95,10 +99,7 @@ def _finish(plan: Plan, epoch: int | None) -> None:
     scores = score_splits(run.predictions, cohort.part("train")["label"].value_counts().to_dict(), cohort.malignant)
     metrics: Mapping[str, Any] = {**scores, "grouped_by": cohort.grouped_by, "epoch": epoch}
     device = build(plan.config.trainer, "trainer").hardware.accelerator
-
-    def pictures(rows: pd.DataFrame) -> list[Rgb | None]:
-        return gallery_pictures(TrainedModel.of_run(run, trust=True, device=device), rows)
-
+    pictures = partial(gallery_pictures, partial(TrainedModel.of_run, run, trust=True, device=device))
     write_run_report(run, metrics, preprocessing_for(plan.config), pictures)
     run.finish(metrics)
 

@@ -72,7 +72,8 @@ class Start:
             if "optimizers" in fusion:
                 fusion["optimizers"] = [*fusion["optimizers"], *[config["optimizer"]] * len(nodes)][: len(nodes)]
         changed = {"fusion": fusion} if several else {"backbone": nodes[0]}
-        return replace(job, config=config | changed, choices=job.choices | {"backbone": "+".join(map(_name, nodes))})
+        choices = {"backbone": "+".join(map(_name, nodes)), "init_from": self.digest[:8]}
+        return replace(job, config=config | changed, choices=job.choices | choices)
 
     def _find(self, node: _Node) -> tuple[_Node, Path, str]:
         for offered, file, prefix in self._backbones:

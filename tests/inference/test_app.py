@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 import requests
@@ -81,3 +82,15 @@ def test_the_page_answers_and_keeps_nothing(with_metadata, copied, tmp_path):
         assert session.get(f"{address}gradio_api/file={run / 'cohort.csv'}").status_code == 403
         assert session.get(address, headers={"Host": "another.invalid"}).status_code == 400
         assert session.post(f"{address}gradio_api/upload", files={"files": bytes(31 * 2**20)}).status_code == 413
+
+
+def test_the_page_takes_each_fusion(each_run, tmp_path):
+    from skinlab.inference.app import _page
+
+    (model,) = package.load(each_run).models
+    row = each_run.cohort.part("test").dropna().query("site != ''").iloc[0]
+    receive, answer = (event.fn for event in list(_page(model, tmp_path / "uploads").fns.values())[:2])
+    html = answer(receive(row["path"])[1], *row[model.fields])
+    assert Path(row["path"]).exists()  # only uploads are deleted
+    assert html.count("<img") == 2 * model.uses_images
+    assert f"{each_run.predictions.table.set_index('image_id')['p_nevus'][row['image_id']]:.1%}" in html

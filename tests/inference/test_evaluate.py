@@ -35,10 +35,21 @@ def test_on_its_own_data_a_run_repeats_its_scores(skinlab, each_run, copied):
     assert "holds scores and no model" in skinlab("predict", scored.folder, "a.jpg").err
 
 
+@pytest.mark.slow
+def test_evaluations_can_be_compared(skinlab, plain, with_metadata):
+    write_data_set("other", age=range(24))
+    assert all(skinlab("evaluate", run.folder, *local("other")).code == 0 for run in (plain, with_metadata))
+    outcome = skinlab("compare", "runs", "--out", "compared")
+    assert outcome.code == 0
+    assert "metadata_concat" in outcome.out
+
+
 def test_classes_meet_in_the_hierarchy(skinlab, plain):
     """The model knows basal cell carcinoma, melanoma, nevus and seborrheic keratosis."""
     write_data_set("other", label=["MEL", "benign", "nevus", "squamous_cell_carcinoma"] * 6)
-    outcome = skinlab("evaluate", plain.folder, *local("other"))
+    Path("mine/data").mkdir(parents=True)
+    Path("mine/data/clinic.yaml").write_text("defaults: [local]\nroot: other")
+    outcome = skinlab("evaluate", plain.folder, "--config-dir", "mine", "data=clinic")
     assert "squamous_cell_carcinoma has no counterpart" in outcome.out
     assert "always a wrong answer: basal_cell_carcinoma" in outcome.out
     table = evaluation().predictions.table.set_index("image_id")
