@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import DisjointSet
 
+from skinlab.data.groups import same_image
+
 _BEYOND_DOUBT = 0.5
 _MOST_GROUPS_CHAINED = 10
 
@@ -36,7 +38,7 @@ def links(table: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
         {
             "patient": table["patient"],
             "lesion": _lesion_keys(table),
-            "file": table["content"],
+            "file": same_image(table),
             "pixels": _merged(table["image_id"], listed["image_a"], listed["image_b"]),
             "any": _merged(table["group"], groups[listed["image_a"]], groups[listed["image_b"]]),
         }

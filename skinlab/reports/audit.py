@@ -15,9 +15,9 @@ _STYLES = {"problem": "bold red", "warning": "yellow", "note": None}
 _LINKS = {
     "patient": "the patient",
     "lesion": "the lesion id",
-    "file": "an identical file",
-    "pixels": "a duplicate, by its pixels",
-    "any": "anything, also through other images",
+    "file": "the file, or a known copy",
+    "pixels": "a duplicate in the pixels",
+    "any": "any, also in a chain",
 }
 _BY_IMAGE = "test, if split by image"
 
@@ -100,9 +100,7 @@ def _pairs_table(pairs: pd.DataFrame) -> Table:
 
 def _shortcuts_table(audit: Audit) -> Table:
     scores = audit.shortcuts.pivot(index="label", columns="clue", values="auroc")
-    rows = [(str(label), row) for label, row in scores.iterrows()] + [("macro average", scores.mean())] * (
-        not scores.empty
-    )
+    rows = [] if scores.empty else [*scores.iterrows(), ("macro average", scores.mean())]
     return Table(["class", *scores.columns], [[label, *map(rate, row)] for label, row in rows])
 
 

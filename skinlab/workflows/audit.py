@@ -40,6 +40,9 @@ def audit(overrides: Sequence[str]) -> None:
     source, split, folder = build(config.data, "data"), build(config.split, "split"), config.output_dir.expanduser()
     _refuse_overwriting(folder)
     cohort = split(source.read())
+    for key, reason in split.idle(cohort).items():
+        if typed := job.typed(f"split.{key}"):
+            raise UserError(f"{typed[0]} has no effect, because {reason}.")
     network, left_out = _network(of_backbone, build(config.trainer, "trainer").hardware)
     folder.mkdir(parents=True, exist_ok=True)
 

@@ -82,6 +82,14 @@ def test_planted_duplicates_are_found_and_reported_worst_first(skinlab, planted,
     assert "\n'=identical," in Path("runs/duplicates.csv").read_text()
 
 
+def test_the_unedited_list_closes_the_leak(skinlab, planted, local_weights):
+    skinlab("audit", *planted, *local_weights)
+    overrides = "data.columns.split=none", "split.duplicates=runs/duplicates.csv", "output_dir=again"
+    assert "No held-out image" in skinlab("audit", *planted, *local_weights, *overrides).out
+    groups = read_csv(Path("again/cohort.csv"), ["image_id", "group"]).groupby("group")["image_id"].agg(set)
+    assert sorted(sorted(group) for group in groups if len(group) > 1) == sorted(map(sorted, listed_pairs()))
+
+
 def test_a_second_audit_reuses_all_work_and_keeps_an_edited_list(skinlab, planted, local_weights, monkeypatch):
     skinlab("audit", *planted, *local_weights)
     first = Path("runs/duplicates.csv").read_text()
@@ -122,11 +130,11 @@ def test_many_copies_of_one_image_are_all_linked(skinlab, tmp_path):
 @pytest.mark.parametrize("gives_away", [False, True])
 def test_gaps_and_sizes_that_give_away_the_label_are_named(skinlab, tmp_path, gives_away):
     marked = np.arange(80) % 2 == 1 if gives_away else np.arange(80) % 4 < 2
-    folder = write_data_set(tmp_path / "data", 80, sex=np.where(marked, "", "male"))
+    folder = write_data_set(tmp_path / "data", 80, sex=np.where(marked, "", "male"), source=marked)
     for path in np.array(sorted((folder / "images").iterdir()))[marked]:
         Image.open(path).resize((30, 20)).save(path)
-    out = skinlab("audit", "data=local", "data.root=data", NO_NETWORK).out
-    for clue in "metadata", "which values are missing", "image size":
+    out = skinlab("audit", "data=local", "data.root=data", "data.keep=[source]", NO_NETWORK).out
+    for clue in "metadata", "which values are missing", "image size", "source":
         assert (f"guessed from {clue} alone: the AUROC for " in out) == gives_away
     assert "sex for 50%" in out
     assert "30 x 20" in out
@@ -146,6 +154,7 @@ def test_the_leak_of_a_split_by_image_is_counted(skinlab, tmp_path):
     ("override", "message"),
     [
         ("loss=focal", "has no effect on an audit"),
+        ("split.test=0.3", "own split column is followed"),
         ("split.tset=0.2", "Did you mean split.test"),
         ("backbone.weights=absent.pt", "is not a file"),
     ],
