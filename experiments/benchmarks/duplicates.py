@@ -36,10 +36,11 @@ _EDITS: dict[str, Callable[[Image.Image], Image.Image]] = {
 def lesions(
     folder: Annotated[Path, typer.Argument(help="the output_dir of an audit of HAM10000")],
     known: Annotated[Path | None, typer.Option(help="published pairs, in columns from_img and to_img")] = None,
+    least: Annotated[float, typer.Option(help="the lowest similarity that counts")] = 0,
 ) -> None:
     """Recall and precision against the lesion ids, which the search never sees."""
     lesion = read_csv(folder / "cohort.csv", ["image_id", "lesion"]).set_index("image_id")["lesion"]
-    pairs = read_csv(folder / "duplicates.csv", ["image_a", "image_b"])
+    pairs = read_csv(folder / "duplicates.csv", ["image_a", "image_b"]).query(f"similarity >= {least}")
     first, second = pairs["image_a"].map(lesion), pairs["image_b"].map(lesion)
     several = lesion.value_counts().loc[lambda images: images > 1]
     rows = []

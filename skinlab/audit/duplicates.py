@@ -19,7 +19,8 @@ from skinlab.files import digest, source_digest
 from skinlab.terminal import progress
 
 MAX_IMAGES = 1_000_000
-CONFIRMED = 0.15
+CONFIRMED, POSSIBLE = 0.15, 0.02
+"""A possible pair is worth keeping together, which costs nothing, but is no ground for an alarm."""
 _MOST_CANDIDATES = 32
 
 
@@ -42,17 +43,16 @@ class DuplicateFinder:
         return pd.DataFrame(sizes, self.table.index, ["width", "height"])
 
     def pairs(self, network: NetworkEmbedder | None) -> pd.DataFrame:
-        """`image_a`, `image_b`, `similarity` and `kind` of each confirmed pair, likeliest first."""
+        """`image_a`, `image_b`, `similarity` and `kind` of each pair that is at least possible, likeliest first."""
         compared = self.compared([RingEmbedder(), network] if network else [RingEmbedder()])
-        confirmed, ids = compared[compared["similarity"] >= CONFIRMED], self.files["image_id"].to_numpy()
+        found, ids = compared[compared["similarity"] >= POSSIBLE], self.files["image_id"].to_numpy()
+        kinds = np.select([found["is_copy"], found["similarity"] >= CONFIRMED], ["copy", "same skin"], "possible")
         first = self.table.groupby("content")["image_id"].transform("first")
-        twins = first != self.table["image_id"]
-        ends = np.sort(
-            np.concatenate([np.column_stack([first, self.table["image_id"]])[twins], ids[confirmed[["a", "b"]]]])
-        )
+        twins = np.column_stack([first, self.table["image_id"]])[first != self.table["image_id"]]
+        ends = np.sort(np.concatenate([twins, ids[found[["a", "b"]]]]))
         pairs = pd.DataFrame(ends, columns=["image_a", "image_b"], dtype=str).assign(
-            similarity=[1.0] * twins.sum() + confirmed["similarity"].round(3).clip(upper=0.999).tolist(),
-            kind=["identical file"] * twins.sum() + ["copy" if copy else "same skin" for copy in confirmed["is_copy"]],
+            similarity=[1.0] * len(twins) + found["similarity"].round(3).clip(upper=0.999).tolist(),
+            kind=["identical file"] * len(twins) + kinds.tolist(),
         )
         return pairs.sort_values(["similarity", "image_a", "image_b"], ascending=[False, True, True], ignore_index=True)
 
@@ -73,7 +73,7 @@ class DuplicateFinder:
             partners += np.bincount(ends[[result[0] >= CONFIRMED for result in results]].ravel(), minlength=images)
             tried = np.concatenate([tried, new])
             matches += results
-        table = pd.DataFrame(matches, columns=["similarity", "is_copy"]).astype({"similarity": float})
+        table = pd.DataFrame(matches, columns=["similarity", "is_copy"]).astype({"similarity": float, "is_copy": bool})
         return table.assign(a=tried // images, b=tried % images)
 
     def embeddings(self, embedder: Embedder) -> NDArray:

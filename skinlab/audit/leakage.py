@@ -33,7 +33,7 @@ def judged(pairs: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
 
 def links(table: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
     """A column for each way in which images belong together. Rows with the same non-empty key do."""
-    listed, groups = pairs[pairs["listed"]], table.set_index("image_id")["group"]
+    listed, groups = pairs[pairs["listed"] & (pairs["kind"] != "possible")], table.set_index("image_id")["group"]
     keys = pd.DataFrame(
         {
             "patient": table["patient"],

@@ -8,6 +8,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 from skinlab.data import Cohort
 from skinlab.data.cohort import METADATA
+from skinlab.data.combined import SET_COLUMN
 from skinlab.data.dealing import deal
 
 _FOLDS = 3
@@ -30,7 +31,7 @@ def shortcuts(cohort: Cohort, sizes: pd.DataFrame) -> pd.DataFrame:
         "metadata": table[[*METADATA, *cohort.inputs]],
         "which values are missing": missing_values(cohort).loc[table.index],
         "image size": sizes.loc[table.index],
-        "source": table.filter(["source"]),
+        "source": table.filter(["source", SET_COLUMN]),
     }
     folds = deal(table["group"], table["label"], dict.fromkeys(map(str, range(_FOLDS)), 1), seed=0)
     groups = table.groupby("label")["group"].nunique()

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from skinlab.data.cohort import SPLITS
+from skinlab.data.combined import SET_COLUMN
 from skinlab.reports.audit_facts import Audit
 from skinlab.reports.pages import write_page
 from skinlab.reports.tables import SPLIT_NAMES, Table, cohort_table, rate
@@ -120,7 +121,7 @@ def _composition(audit: Audit) -> dict[str, Table]:
     tables = {"Classes": cohort_table(audit.cohort)}
     if decades.notna().any():
         tables["Ages"] = _by_split("age", decades.cat.add_categories("missing").fillna("missing"), table["split"])
-    for title, column in {"Sexes": "sex", "Sites": "site", "Sources": "source"}.items():
+    for title, column in {"Sexes": "sex", "Sites": "site", "Data sets": SET_COLUMN, "Sources": "source"}.items():
         if column in table and table[column].ne("").any():
             tables[title] = _by_split(column, _commonest(table[column].replace("", "missing")), table["split"])
     tables["Image sizes"] = _by_split("width x height", _commonest(sizes), table["split"])

@@ -37,8 +37,12 @@ class Audit:
     """Why there was no search for second photographs, or empty."""
 
     @property
+    def confirmed(self) -> pd.DataFrame:
+        return self.pairs[self.pairs["kind"] != "possible"]
+
+    @property
     def conflicts(self) -> pd.DataFrame:
-        return self.pairs[self.pairs["label_a"] != self.pairs["label_b"]]
+        return self.confirmed.query("label_a != label_b")
 
     @property
     def dropped_reasons(self) -> pd.Series:
@@ -74,7 +78,7 @@ class Audit:
         return bool(self.cohort.table.groupby("group")["split"].nunique().max() > 1)
 
     def _duplicates(self) -> Iterator[Finding]:
-        pairs, apart = self.pairs, self.pairs[~self.pairs["same_group"]]
+        pairs, apart = self.confirmed, self.confirmed[~self.confirmed["same_group"]]
         if len(self.conflicts):
             examples = (
                 f"{pair.image_a} ({pair.label_a}) with {pair.image_b} ({pair.label_b})"
@@ -91,10 +95,10 @@ class Audit:
                 f"{apart['listed'].sum():,} pair(s) of duplicates lie in different groups, so a split can part them. "
                 f"Train with {option} to keep each pair together.",
             )
-        if not apart["listed"].all():
+        if not self.pairs["listed"].all():
             yield Finding(
                 "warning",
-                f"{(~apart['listed']).sum():,} weak pair(s) are not in duplicates.csv, because they would chain many "
+                f"{(~self.pairs['listed']).sum():,} weak pair(s) are not in duplicates.csv, because they would chain many "
                 "groups into one. The page marks them; add those that are real.",
             )
         if self.left_out:
@@ -102,7 +106,7 @@ class Audit:
         yield Finding(
             "note",
             f"The pixels show {len(pairs):,} pair(s) of duplicates, of which {pairs['same_lesion'].sum():,} share a "
-            "lesion id.",
+            f"lesion id, and {len(self.pairs) - len(pairs):,} more that are possible.",
         )
 
     def _shortcuts(self) -> Iterator[Finding]:

@@ -11,9 +11,9 @@ def cohort_table(rows, **columns):
     return pd.DataFrame(plain | {"patient": "", "lesion": ""} | columns)
 
 
-def pairs_of(ends, similarity):
+def pairs_of(ends, similarity, kind="same skin"):
     rows = [(f"{a:02}", f"{b:02}") for a, b in ends]
-    return pd.DataFrame(rows, columns=["image_a", "image_b"], dtype=str).assign(similarity=similarity)
+    return pd.DataFrame(rows, columns=["image_a", "image_b"], dtype=str).assign(similarity=similarity, kind=kind)
 
 
 @given(st.lists(st.tuples(st.integers(0, 29), st.integers(0, 29)), max_size=80))
@@ -27,6 +27,13 @@ def test_many_copies_of_one_image_all_stay_together():
     pairs = judged(pairs_of([(row, row + 1) for row in range(29)], 0.9), table)
     assert pairs["listed"].all()
     assert links(table, pairs)["any"].nunique() == 1
+
+
+def test_a_possible_pair_is_listed_but_is_no_leak():
+    table = cohort_table(2, split=["train", "test"])
+    pairs = judged(pairs_of([(0, 1)], 0.05, "possible"), table)
+    assert pairs["listed"].all()
+    assert not leaks(links(table, pairs), table["split"], "test").any(axis=None)
 
 
 def test_a_leak_is_followed_through_other_images_and_lesion_numbers_belong_to_a_patient():
