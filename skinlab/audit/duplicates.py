@@ -45,13 +45,13 @@ class DuplicateFinder:
     def pairs(self, network: NetworkEmbedder | None) -> pd.DataFrame:
         """`image_a`, `image_b`, `similarity` and `kind` of each pair that is at least possible, likeliest first."""
         compared = self.compared([RingEmbedder(), network] if network else [RingEmbedder()])
-        found, ids = compared[compared["similarity"] >= POSSIBLE], self.files["image_id"].to_numpy()
+        found, ids = compared[compared["similarity"] >= POSSIBLE].round(3), self.files["image_id"].to_numpy()
         kinds = np.select([found["is_copy"], found["similarity"] >= CONFIRMED], ["copy", "same skin"], "possible")
         first = self.table.groupby("content")["image_id"].transform("first")
         twins = np.column_stack([first, self.table["image_id"]])[first != self.table["image_id"]]
         ends = np.sort(np.concatenate([twins, ids[found[["a", "b"]]]]))
         pairs = pd.DataFrame(ends, columns=["image_a", "image_b"], dtype=str).assign(
-            similarity=[1.0] * len(twins) + found["similarity"].round(3).clip(upper=0.999).tolist(),
+            similarity=[1.0] * len(twins) + found["similarity"].clip(upper=0.999).tolist(),
             kind=["identical file"] * len(twins) + kinds.tolist(),
         )
         return pairs.sort_values(["similarity", "image_a", "image_b"], ascending=[False, True, True], ignore_index=True)
