@@ -98,8 +98,8 @@ class Audit:
         if not self.pairs["listed"].all():
             yield Finding(
                 "warning",
-                f"{(~self.pairs['listed']).sum():,} weak pair(s) are not in duplicates.csv, because they would chain many "
-                "groups into one. The page marks them; add those that are real.",
+                f"{(~self.pairs['listed']).sum():,} weak pair(s) are not in duplicates.csv, because they would "
+                "chain many groups into one. The page marks them; add those that are real.",
             )
         if self.left_out:
             yield Finding("warning", f"Only copies were searched for, not second photographs or crops. {self.left_out}")

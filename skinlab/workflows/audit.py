@@ -1,6 +1,7 @@
 """`skinlab audit`: what is wrong with a data set and its split, before anything trains."""
 
 import filecmp
+import sys
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
@@ -31,9 +32,11 @@ _DEFAULT_BACKBONE = "dinov2_small"
 _DTYPES = {"32-true": torch.float32, "bf16-mixed": torch.bfloat16, "16-mixed": torch.float16}
 
 
-def audit(overrides: Sequence[str]) -> None:
+def audit(overrides: Sequence[str], config_dir: Path | None = None) -> None:
+    if config_dir:  # its classes lie in the current folder
+        sys.path.append(str(Path.cwd()))
     of_backbone = [text for text in overrides if key_of(text).partition(".")[0] == "backbone"]
-    (job,) = compose_jobs([text for text in overrides if text not in of_backbone])
+    (job,) = compose_jobs([text for text in overrides if text not in of_backbone], config_dir=config_dir)
     if idle := [text for text in job.overrides if not any(text in job.typed(key) for key in _SETTINGS)]:
         raise UserError(f"{idle[0]} has no effect on an audit, which takes only: {', '.join(_SETTINGS)}. Remove it.")
     config = checked_config(job.config)
@@ -43,7 +46,7 @@ def audit(overrides: Sequence[str]) -> None:
     for key, reason in split.idle(cohort).items():
         if typed := job.typed(f"split.{key}"):
             raise UserError(f"{typed[0]} has no effect, because {reason}.")
-    network, left_out = _network(of_backbone, build(config.trainer, "trainer").hardware)
+    network, left_out = _network(of_backbone, config_dir, build(config.trainer, "trainer").hardware)
     folder.mkdir(parents=True, exist_ok=True)
 
     facts = examine(cohort, folder, network, left_out)
@@ -73,10 +76,10 @@ def examine(cohort: Cohort, folder: Path, network: NetworkEmbedder | None, left_
     )
 
 
-def _network(overrides: list[str], hardware: Hardware) -> tuple[NetworkEmbedder | None, str]:
+def _network(overrides: list[str], config_dir: Path | None, hardware: Hardware) -> tuple[NetworkEmbedder | None, str]:
     """The network, or the reason why there is none. Random weights would find nothing, and hide that."""
     default = [] if "backbone" in map(key_of, overrides) else [f"backbone={_DEFAULT_BACKBONE}"]
-    node = compose_jobs([*default, *overrides])[0].config["backbone"]
+    node = compose_jobs([*default, *overrides], config_dir=config_dir)[0].config["backbone"]
     if node.get("pretrained") is False and not node.get("weights"):
         return None, "That needs a pretrained network: remove backbone.pretrained=false."
     try:

@@ -170,6 +170,12 @@ def test_a_table_that_no_audit_wrote_is_not_overwritten(skinlab, planted):
     assert Path("cohort.csv").read_text() == "mine"
 
 
+def test_a_sheet_that_init_configured_is_audited(skinlab, tmp_path):
+    skinlab("init", write_data_set(tmp_path / "data") / "labels.csv")
+    (config,) = Path("configs/data").iterdir()
+    assert "24 images" in skinlab("audit", "--config-dir", "configs", f"data={config.stem}", NO_NETWORK).out
+
+
 def test_too_many_images_are_refused(skinlab, planted, monkeypatch):
     monkeypatch.setattr(duplicates, "MAX_IMAGES", 10)
     assert "up to 10 images" in skinlab("audit", *planted, NO_NETWORK).err
