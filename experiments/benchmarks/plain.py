@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 import warnings
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -99,7 +100,8 @@ class Model(lightning.LightningModule):
         self.network: Any = timm.create_model(script.backbone, script.pretrained, num_classes=len(counts))
         self.network.to(memory_format=self.layout)
         if script.frozen:
-            self.network.requires_grad_(False).get_classifier().requires_grad_(True)
+            self.network.requires_grad_(False)
+            self.network.get_classifier().requires_grad_(True)
         self.loss = torch.nn.CrossEntropyLoss(counts.sum() / counts if script.weighted else None)
         self.recall = MulticlassRecall(len(counts))
         self.started = time.perf_counter()
@@ -176,6 +178,11 @@ def predict(network: torch.nn.Module, paths: list[str], size: int, workers: int 
     """The plain torch loop."""
     images = Images(pd.DataFrame({"path": paths, "target": 0}), Script("", image_size=size), training=False)
     return torch.cat([network(batch).softmax(dim=1) for batch, _ in DataLoader(images, 32, num_workers=workers)])
+
+
+def one_at_a_time(network: torch.nn.Module, size: int) -> Callable[[str], Tensor]:
+    prepare = transform(size)
+    return torch.inference_mode()(lambda path: network(prepare(image=read(path))["image"][None]).softmax(dim=1))
 
 
 if __name__ == "__main__":

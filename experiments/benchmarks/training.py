@@ -54,7 +54,7 @@ def ceiling(
     device = torch.device(hardware.accelerator)
     backbone: Any = module.model.backbones[0]
     network = torch.nn.Sequential(backbone.network, torch.nn.Linear(backbone.width, 2)).train()
-    network.to(device, memory_format=hardware.memory_format)
+    network.to(device).to(memory_format=hardware.memory_format)
     forward = torch.compile(network, mode="reduce-overhead") if compiled else network
     optimizer = torch.optim.AdamW(network.parameters(), 1e-5, fused=True)
     images = torch.randn(data.batch_size, 3, data.image_size, data.image_size)
