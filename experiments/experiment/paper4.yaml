@@ -23,6 +23,7 @@ fusion:
   members: [legacy_xception.tf_in1k, resnet50.tv_in1k, {option: vgg16.tv_in1k, dense_layers: false}]
   head: {hidden: [8], dropout: 0.5}
   frozen_share: 0.2
+  over_folds: false
   method: weighted
   weights: [0.3, 0.5, 0.2]
   search_for: accuracy

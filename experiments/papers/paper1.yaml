@@ -11,8 +11,9 @@ grid:
 strict: split=grouped split.val=0.15 split.test=0.15 split.seed=0
 scales:
   small:
+    # At 64 px, the weighted training loss diverges at the paper's rate.
     overrides: >-
-      data=ham10000 data.limit=2500 image_size=64 trainer.max_epochs=3 trainer.precision=auto
+      data=ham10000 data.limit=2500 image_size=64 trainer.max_epochs=3 trainer.precision=auto optimizer.lr=0.0002
       preprocessing.steps.hair.long_side=600
     stand_ins:
       DenseNet-161: backbone.name=densenet121.tv_in1k
