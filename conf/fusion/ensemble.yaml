@@ -5,6 +5,7 @@ head:
   hidden: [8]
   dropout: 0.5
 frozen_share: 0.2  # of each member's epochs train its head alone, unless trainer.freeze_epochs is set
+over_folds: false  # true trains each member once for each of split.folds
 method: mean
 weights: null
 search_for: balanced_accuracy

@@ -35,6 +35,9 @@ def predict(
     sex: _Field = None,
     site: _Field = None,
     tta: _Tta = False,
+    prior: Annotated[
+        str | None, typer.Option(help="how common classes are: uniform, training or CLASS=SHARE,...")
+    ] = None,
     layout: Annotated[Layout, typer.Option("--format", help="the columns of --out")] = Layout.skinlab,
     trust: _Trust = False,
     device: _Device = "auto",
@@ -46,7 +49,7 @@ def predict(
         raise UserError(f"--format {challenge} describes a file. Name it with --out.")
     from skinlab.workflows.predict import predict
 
-    predict(paths, out, given, tta, challenge, trust, device)
+    predict(paths, out, given, tta, prior, challenge, trust, device)
 
 
 @app.command(context_settings=TAKES_OVERRIDES)

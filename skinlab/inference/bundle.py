@@ -62,6 +62,7 @@ def _card(model: TrainedModel, run: Run) -> str:
     data = cohort.name if is_public else "an unnamed data set"
     facts = {
         "Classes": ", ".join(recipe.classes),
+        "Prior": recipe.prior.describe(recipe.classes),
         "Backbone": ", ".join(backbones) or "none",
         "Head": recipe.networks[0].fusion["_target_"],
         "Image": f"{recipe.image_size} pixels; preprocessing: {', '.join(recipe.steps) or 'none'}",

@@ -19,6 +19,7 @@ from skinlab.building import build
 from skinlab.data import MetadataEncoding
 from skinlab.data.cohort import METADATA
 from skinlab.errors import UserError
+from skinlab.evaluation.priors import shifted
 from skinlab.inference.recipe import BUNDLE_RECIPE, Recipe
 from skinlab.models import Backbone, Classifier
 from skinlab.models.architecture import build_model
@@ -99,17 +100,21 @@ class TrainedModel:
         return images.to(self.device), torch.tensor(features, device=self.device)
 
     @torch.inference_mode()
-    def probabilities(self, pixels: Sequence[Rgb], features: NDArray[np.float32], tta: bool = False) -> NDArray:
-        """In float32 up to the logits, like `predictions.csv`. `tta` averages the eight flips and quarter turns."""
+    def probabilities(
+        self, pixels: Sequence[Rgb], features: NDArray[np.float32], tta: bool = False, factors: NDArray | None = None
+    ) -> NDArray:
+        """In float32 up to the logits, like `predictions.csv`.
+
+        `tta` averages the eight flips and quarter turns, and `factors` shift the prior.
+        """
         images, metadata = self.tensors(pixels, features)
         views = [side.rot90(turns, (2, 3)) for side in (images, images.flip(3)) for turns in range(4)] if tta else []
         views = [view.contiguous(memory_format=torch.channels_last) for view in views or [images]]
-        return self.recipe.ensemble(
-            [
-                np.mean([network(view, metadata).cpu().double().softmax(dim=1).numpy() for view in views], axis=0)
-                for network in self._folded
-            ]
-        )
+        members = [
+            np.mean([network(view, metadata).cpu().double().softmax(dim=1).numpy() for view in views], axis=0)
+            for network in self._folded
+        ]
+        return self.recipe.ensemble(members if factors is None else [shifted(member, factors) for member in members])
 
     @cached_property
     def _folded(self) -> list[Classifier]:

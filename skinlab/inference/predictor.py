@@ -11,6 +11,7 @@ import pandas as pd
 
 from skinlab.data.images import on_all_cores
 from skinlab.errors import UserError, some
+from skinlab.evaluation.priors import Wanted
 from skinlab.inference.images import Images, Named, as_file, named
 from skinlab.inference.metadata import metadata_for
 from skinlab.inference.metadata_table import Metadata
@@ -53,30 +54,35 @@ class Predictor:
         """The metadata that the model uses."""
         return list(dict.fromkeys(field for model in self.models for field in model.fields))
 
-    def predict(self, images: Images, metadata: Metadata | None = None, *, tta: bool = False) -> pd.DataFrame:
+    def predict(
+        self, images: Images, metadata: Metadata | None = None, *, tta: bool = False, prior: Wanted | None = None
+    ) -> pd.DataFrame:
         """A row per image: `image_id`, `predicted`, and `p_<class>` for each class.
 
         `images` are files, folders, uint8 RGB arrays or PIL images: one, a list, or a dict from id to image.
         `metadata` is a table with an `image_id` column, as a file or a DataFrame, or a dict for one image.
         `tta` averages over the eight flips and quarter turns of each image.
+        `prior` says how common the classes are among these images: `"uniform"`, `"training"`, or a dict of shares.
         """
-        table, unreadable = self.predict_readable(*metadata_for(named(images), metadata, self.models), tta=tta)
+        table, unreadable = self.predict_readable(*metadata_for(named(images), metadata, self.models), tta, prior)
         if unreadable:
             raise UserError(f"{len(unreadable):,} image(s) cannot be read: {some(unreadable, 5, '; ')}.")
         return table
 
     def predict_readable(
-        self, images: Sequence[Named], rows: pd.DataFrame, tta: bool = False
+        self, images: Sequence[Named], rows: pd.DataFrame, tta: bool = False, prior: Wanted | None = None
     ) -> tuple[pd.DataFrame, list[str]]:
         """The table, and a line for each image that is not in it. `rows` is the images' checked metadata."""
         features = [model.features(rows) for model in self.models]
+        factors = [None if prior is None else model.recipe.prior.factors(prior, self.classes) for model in self.models]
         probabilities, is_read = np.empty((len(images), len(self.classes))), np.zeros(len(images), bool)
         unreadable: list[str] = []
         size = _BATCH_ON_CPU if self.models[0].device.type == "cpu" else _BATCH_ON_GPU
         decoded = self.decoded(images, unreadable)
         while batch := dict(islice(decoded, size)):
-            at, by_model = list(batch), zip(self.models, zip(*batch.values(), strict=True), features, strict=True)
-            answers = [model.probabilities(pixels, encoded[at], tta) for model, pixels, encoded in by_model]
+            at = list(batch)
+            by_model = zip(self.models, zip(*batch.values(), strict=True), features, factors, strict=True)
+            answers = [model.probabilities(rgb, encoded[at], tta, shift) for model, rgb, encoded, shift in by_model]
             probabilities[at], is_read[at] = np.mean(answers, axis=0), True
         probabilities = probabilities[is_read]
         columns = {

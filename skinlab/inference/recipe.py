@@ -12,6 +12,7 @@ from skinlab.building import naming_keys
 from skinlab.data.cohort import METADATA
 from skinlab.errors import UserError, some
 from skinlab.evaluation import Ensemble
+from skinlab.evaluation.priors import Prior
 from skinlab.models.architecture import backbone_nodes
 from skinlab.runs import FORMAT_VERSION, Run
 from skinlab.runs.folder import read_record, reading
@@ -57,6 +58,7 @@ class Recipe(Settings):
     format_version: int = FORMAT_VERSION
     classes: Annotated[list[str], Field(min_length=2)]
     malignant: list[str]
+    prior: Prior
     steps: dict[str, Node]
     cache_size: _Size
     image_size: _Size
@@ -79,7 +81,7 @@ class Recipe(Settings):
         with reading(run.config_file):
             columns, synonyms = config["data"].get("columns", {}), config["data"].get("synonyms", {})
             return cls._checked(
-                {key: config[key] for key in ("classes", "malignant", "cache_size", "image_size", "metadata")},
+                {key: config[key] for key in ("classes", "malignant", "prior", "cache_size", "image_size", "metadata")},
                 steps={name: node for name, node in config["preprocessing"]["steps"].items() if node},
                 metadata_features=config["metadata_features"],
                 metadata_fields=config.get("metadata_fields", METADATA),

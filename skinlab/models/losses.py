@@ -1,7 +1,8 @@
 """Losses: `(logits, targets) -> mean over the batch`.
 
 A constructor that names `class_counts` is given how many images of each class an epoch draws, and one
-that names `malignant` is given a flag for each class.
+that names `malignant` is given a flag for each class. A loss that makes some classes seem more common than they
+are drawn has an `emphasis`, with the factor for each class.
 """
 
 from collections.abc import Sequence
@@ -35,6 +36,7 @@ class WeightedCrossEntropy(nn.Module):
         counts = torch.tensor(class_counts, dtype=torch.float32)
         weights = counts.sum() / (counts.count_nonzero() * counts)
         self.register_buffer("weights", weights.where(counts > 0, 0))
+        self.emphasis = self.weights.tolist()
 
     def forward(self, logits: Tensor, targets: Tensor) -> Tensor:
         return functional.cross_entropy(logits, targets, self.weights, reduction="none").mean()
@@ -65,6 +67,7 @@ class MalignantFocal(Focal):
         if not any(malignant):
             raise UserError("This loss needs a malignant class. List yours with 'data.malignant=[LABEL,...]'.")
         self.register_buffer("malignant", torch.tensor(malignant))
+        self.emphasis = [alpha if flag else 1 for flag in malignant]  # roughly: the modulation takes some back
 
     def forward(self, logits: Tensor, targets: Tensor) -> Tensor:
         plain = functional.cross_entropy(logits, targets, reduction="none")
@@ -82,6 +85,7 @@ class LogitAdjusted(nn.Module):
         counts = torch.tensor(class_counts, dtype=torch.float32)
         # A class without training images gets no offset, or nothing would push its logit down.
         self.register_buffer("offsets", (tau * (counts / counts.sum()).log()).where(counts > 0, 0))
+        self.emphasis = (-self.offsets).exp().tolist()
 
     def forward(self, logits: Tensor, targets: Tensor) -> Tensor:
         return functional.cross_entropy(logits + self.offsets, targets)

@@ -13,6 +13,7 @@ from skinlab.data.cohort import METADATA
 from skinlab.evaluation import Predictions
 from skinlab.evaluation.assessment import Assessment
 from skinlab.evaluation.calibration import reliability
+from skinlab.evaluation.priors import Prior
 from skinlab.evaluation.scored import ScoredImages
 from skinlab.preprocessing import Preprocessing
 from skinlab.preprocessing.pixels import Rgb
@@ -45,6 +46,7 @@ def write_run_report(
         title=run.folder.name,
         cohort=cohort,
         scope=scope(cohort),
+        prior=Prior(**run.config["prior"]).describe(predictions.classes) if "prior" in run.config else "",
         split=SPLIT_NAMES[split],
         epoch=metrics["epoch"],
         scores=scores,

@@ -14,7 +14,8 @@ _COLUMNS = ["data_name", "image_id", "split", *ID_COLUMNS]
 
 def seen_images(run: Run) -> pd.DataFrame:
     """Its training and validation rows, and those of the runs that it started from."""
-    own = run.cohort.table.assign(data_name=run.cohort.name).reindex(columns=_COLUMNS, fill_value="")
+    own = pd.concat([member.cohort.table for member in run.members or [run]])  # members may have different folds
+    own = own.assign(data_name=run.cohort.name).reindex(columns=_COLUMNS, fill_value="").drop_duplicates()
     inherited = [run.table(_INHERITED, _COLUMNS, _COLUMNS)] if run.config.get("init_from") else []
     return pd.concat([own[own["split"] != "test"], *inherited], ignore_index=True)
 

@@ -36,7 +36,10 @@ class FeatureCache:
     def _model_key(self) -> list[object]:
         backbones = self.model.backbones
         weights = [digest(value.cpu().numpy().tobytes()) for value in backbones.state_dict().values()]
-        code = [source_digest(Path(__file__).parent), *(own_code_digest(type(backbone)) for backbone in backbones)]
+        code = [
+            source_digest(Path(__file__).parent),
+            *(own_code_digest(cast(type, type(backbone))) for backbone in backbones),
+        ]
         return [weights, repr(backbones), code, str(self.hardware), torch.__version__, timm.__version__]
 
     @torch.no_grad()

@@ -8,7 +8,7 @@ import torch
 from pydantic import Field, NonNegativeInt, TypeAdapter
 
 from skinlab.building import build, naming_keys, takes, target_of
-from skinlab.data import Cohort
+from skinlab.data import Cohort, KFoldSplit
 from skinlab.errors import UserError
 from skinlab.evaluation import Ensemble
 from skinlab.models.architecture import build_model
@@ -17,6 +17,7 @@ from skinlab.settings import Seed, Settings
 from skinlab.training import LesionDataModule, LesionModule, Trainer
 
 _Node = dict[str, Any]
+_ABOUT_MEMBERS = "members", "head", "frozen_share", "over_folds"
 _Size = Annotated[int, Field(ge=16, le=2048)]
 
 
@@ -76,7 +77,7 @@ def preprocessing_for(config: Config) -> Preprocessing:
 
 
 def ensemble_for(config: Config) -> Ensemble:
-    settings = {key: value for key, value in config.fusion.items() if key not in ("members", "head", "frozen_share")}
+    settings = {key: value for key, value in config.fusion.items() if key not in _ABOUT_MEMBERS}
     ensemble = build(settings, "fusion")
     if ensemble.weights and len(ensemble.weights) != len(config.fusion["members"]):
         raise UserError(f"fusion.weights needs one number for each of the {len(config.fusion['members'])} members.")
@@ -89,7 +90,27 @@ def member_configs(config: _Node) -> list[_Node]:
     with naming_keys("fusion.frozen_share"):
         share = TypeAdapter(Annotated[float, Field(ge=0, le=1)]).validate_python(fusion["frozen_share"])
     stages = trainer | {"freeze_epochs": trainer["freeze_epochs"] or round(share * trainer["max_epochs"])}
-    return [config | {"backbone": member, "fusion": fusion["head"], "trainer": stages} for member in fusion["members"]]
+    return [
+        config | {"backbone": member, "fusion": fusion["head"], "trainer": stages, "split": split}
+        for split in _member_splits(config)
+        for member in fusion["members"]
+    ]
+
+
+def _member_splits(config: _Node) -> list[_Node]:
+    """The ensemble's own comes first."""
+    split = config["split"]
+    with naming_keys("fusion.over_folds"):
+        if not TypeAdapter(bool).validate_python(config["fusion"]["over_folds"]):
+            return [split]
+    if split.get("fold") is None or target_of(split, "split") is KFoldSplit:
+        raise UserError(
+            "fusion.over_folds needs folds that share their test images. Pass split=official split.fold=0, or "
+            "fusion.over_folds=false."
+        )
+    if config["data"].get("inputs"):
+        raise UserError("Each fold would encode data.inputs differently. Remove them, or fusion.over_folds.")
+    return [split | {"fold": (split["fold"] + step) % split["folds"]} for step in range(split["folds"])]
 
 
 def assemble(config: Config, cohort: Cohort) -> tuple[Trainer, LesionModule, LesionDataModule]:

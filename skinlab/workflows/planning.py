@@ -1,8 +1,9 @@
 """Decides, before anything trains, which run each job is."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
 from skinlab.building import build, targets
@@ -62,8 +63,8 @@ def plan_jobs(jobs: Sequence[Job]) -> list[Plan]:
             build(getattr(config, key), key)
     read: dict[str, Cohort] = {}
     split: dict[str, Cohort] = {}
-    plans = []
-    for job, config in zip(jobs, configs, strict=True):
+
+    def cohort_for(config: Config) -> Cohort:
         data_key, split_key = json.dumps(config.data), json.dumps([config.data, config.split])
         if data_key not in read:
             needs_metadata = any(other.uses_metadata for other in configs if other.data == config.data)
@@ -71,13 +72,16 @@ def plan_jobs(jobs: Sequence[Job]) -> list[Plan]:
         if split_key not in split:
             split[split_key] = build(config.split, "split")(read[data_key])
         start, cohort = starts[config.init_from], split[split_key]
-        plans.append(_plan(job, config, start.holding_out_unseen(cohort) if start else cohort, start))
+        return start.holding_out_unseen(cohort) if start else cohort
+
+    plans = [_plan(job, cohort_for, starts[origin]) for job, origin in zip(jobs, origins, strict=True)]
     _refuse_idle_overrides(plans)
     return plans
 
 
-def _plan(job: Job, config: Config, cohort: Cohort, start: Start | None) -> Plan:
-    unused = _unused_groups(config)
+def _plan(job: Job, cohort_for: Callable[[Config], Cohort], start: Start | None) -> Plan:
+    config = checked_config(job.config)
+    cohort, unused = cohort_for(config), _unused_groups(config)
     effective = {key: value for key, value in job.config.items() if key not in unused}
     effective["init_from"] = start and start.digest  # by content, so that the earlier run can be moved
     identity = Identity.of(effective, cohort)
@@ -85,18 +89,19 @@ def _plan(job: Job, config: Config, cohort: Cohort, start: Start | None) -> Plan
     parts = [job.choices["fusion"], job.choices["loss"], f"seed{config.seed}"]
     name = "-".join(parts if "backbone" in unused else [backbone, *parts])
     run = Run.locate(config.output_dir.expanduser(), name, identity)
-    members = _members(job, config, cohort, start) if config.is_ensemble else ()
+    members = tuple(_plan(member, cohort_for, start) for member in _member_jobs(job, config, cohort))
     return Plan(job, config, cohort, identity, run, members, start)
 
 
-def _members(job: Job, config: Config, cohort: Cohort, start: Start | None) -> tuple[Plan, ...]:
+def _member_jobs(job: Job, config: Config, cohort: Cohort) -> list[Job]:
+    if not config.is_ensemble:
+        return []
     if ensemble_for(config).method == "search" and cohort.part("val").empty:
         raise UserError("fusion.method=search needs a validation split, and this split has none. Use split=grouped.")
-    jobs = [
+    return [
         Job(member, job.choices | {"backbone": name, "fusion": "member"}, job.overrides)
-        for member, name in zip(member_configs(job.config), job.choices["backbone"].split("+"), strict=True)
+        for member, name in zip(member_configs(job.config), cycle(job.choices["backbone"].split("+")))
     ]
-    return tuple(_plan(member, checked_config(member.config), cohort, start) for member in jobs)
 
 
 def _unused_groups(config: Config) -> dict[str, str]:

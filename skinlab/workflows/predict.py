@@ -23,6 +23,7 @@ def predict(
     out: Path | None,
     metadata: Metadata | None,
     tta: bool,
+    prior: str | None,
     challenge: str | None,
     trust: bool,
     device: str,
@@ -34,12 +35,15 @@ def predict(
     images, rows = metadata_for(named_files(paths[len(runs) :]), metadata, predictor.models)
     if out:
         prepare_file(out, [metadata, *(image.image for image in images)])
-    table, unreadable = predictor.predict_readable(images, rows, tta)
+    table, unreadable = predictor.predict_readable(images, rows, tta, prior)
     if len(table) and (not out or len(table) <= _MOST_PRINTED):
         _show(table, predictor.classes)
     if len(table) and out:
         write_csv(submission(table, columns) if columns else table, out)
         say(f"Wrote {len(table):,} prediction(s) to {out}.")
+    if prior is None:
+        for text in dict.fromkeys(model.recipe.prior.describe(predictor.classes) for model in predictor.models):
+            say(f"{text} --prior changes that.")
     report_unreadable(unreadable, len(images))
 
 

@@ -6,10 +6,12 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+import numpy as np
 import safetensors.torch
 
 from skinlab.building import build, takes
 from skinlab.evaluation import Predictions, score_splits
+from skinlab.evaluation.priors import Prior
 from skinlab.files import replacing
 from skinlab.inference.model import TrainedModel
 from skinlab.models.architecture import backbone_nodes
@@ -81,7 +83,9 @@ def _fit(
 ) -> int:
     run, cohort = plan.run, plan.cohort
     inputs = list(data.metadata.features(cohort.table)) if plan.config.uses_metadata else []
-    run.start(_resolved(plan, trainer, module, data), cohort, plan.identity, metadata_features=inputs, **plan.record)
+    assumed = np.multiply(data.class_counts, getattr(module.loss, "emphasis", 1))
+    facts = {"metadata_features": inputs, "prior": Prior.of(assumed, cohort.counts()["train"]).model_dump()}
+    run.start(_resolved(plan, trainer, module, data), cohort, plan.identity, **facts, **plan.record)
     reporting = [ReportHistory(run.write_history), ReportHistory(log_history)]
     epoch = trainer.fit(module, data, run.checkpoint_file, reporting)
     with replacing(run.weights_file) as scratch:

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from skinlab.runs import Run
-from tests.helpers import only_run, tiny
+from skinlab.runs.overlap import seen_images
+from tests.helpers import only_run, tiny, train_tiny
 
 MEMBERS = "fusion.members=[test_resnet,test_efficientnet]"
 
@@ -58,3 +59,24 @@ def test_mistakes_are_refused_before_training(skinlab, tmp_path, overrides, mess
     assert outcome.code == 1
     assert message in outcome.err
     assert not (tmp_path / "runs").exists()
+
+
+OVER_FOLDS = "fusion=ensemble", "fusion.members=[test_resnet]", "fusion.over_folds=true"
+
+
+def test_no_image_is_scored_by_a_member_that_trained_on_it(tmp_path):
+    run = train_tiny(tmp_path, *OVER_FOLDS, "split=official", "split.fold=1", "split.folds=2")
+    own, other = (member.predictions for member in run.members)
+    validated = set(run.predictions.part("val").table["image_id"])
+    assert validated <= set(run.members[1].cohort.part("train")["image_id"])
+    np.testing.assert_allclose(run.predictions.part("val").probabilities, own.part("val").probabilities)
+    both = (own.part("test").probabilities + other.part("test").probabilities) / 2
+    np.testing.assert_allclose(run.predictions.part("test").probabilities, both)
+    assert validated <= set(seen_images(run).query("split == 'train'")["image_id"])
+
+
+@pytest.mark.parametrize("split", ["grouped", "kfold"])
+def test_folds_with_different_test_images_make_no_ensemble(skinlab, split):
+    outcome = skinlab("train", *tiny(*OVER_FOLDS, f"split={split}"))
+    assert outcome.code == 1
+    assert "Pass split=official split.fold=0" in outcome.err
