@@ -2,3 +2,4 @@ _target_: skinlab.models.TimmBackbone
 name: resnet50.a1_in1k
 pretrained: true
 weights: null
+frozen_stages: 0

@@ -22,9 +22,9 @@ augmentation:
     VerticalFlip: {p: 0.5}
     Affine: {rotate: [-60, 60], translate_percent: [-0.1, 0.1], scale: [0.9, 1.1], keep_ratio: true, border_mode: 4, p: 1}
 metadata: {age_groups: [0, 45, 60, 75]}
-backbone: {name: densenet161.tv_in1k, pretrained: true}
+backbone: {name: densenet161.tv_in1k, pretrained: true, frozen_stages: 0}
 fusion: {hidden: [64, 32], dropout: 0.0}
-optimizer: {lr: 0.001, momentum: 0.9, weight_decay: 0.0}
+optimizer: {lr: 0.001, head_lr_factor: 1.0, momentum: 0.9, weight_decay: 0.0}
 trainer: {max_epochs: 7, freeze_epochs: 0, monitor: accuracy, patience: null, precision: 32-true}
 image_size: 256
 cache_size: ${image_size}

@@ -7,14 +7,16 @@ classes: 10
 grid:
   - AlexNet: ""
     SqueezeNet: backbone.name=squeezenet1_1
-    ResNet-101: backbone=resnet101 backbone.name=resnet101.tv_in1k backbone.pretrained=true image_size=224
+    ResNet-101: >-
+      backbone=resnet101 backbone.name=resnet101.tv_in1k backbone.pretrained=true backbone.frozen_stages=0
+      image_size=224
   - plain: preprocessing=none fusion=image_only fusion.hidden=[] fusion.dropout=0.0
     hair removal: fusion=image_only fusion.hidden=[] fusion.dropout=0.0
     hair removal and metadata: ""
 strict: split=grouped split.val=0.15 split.test=0.15 split.seed=0
 scales:
   small:
-    overrides: data=ham10000 data.limit=2500 image_size=64 trainer.max_epochs=3 trainer.precision=auto
+    overrides: data=ham10000 data.limit=2500 image_size=64 trainer.max_epochs=2 trainer.precision=auto
     stand_ins:
       AlexNet: backbone=resnet18 backbone.name=resnet18.tv_in1k
       SqueezeNet: backbone=resnet18 backbone.name=mobilenetv3_small_100.lamb_in1k

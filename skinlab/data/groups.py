@@ -65,6 +65,13 @@ def find_groups(table: pd.DataFrame, *further: pd.Series) -> tuple[pd.Series, st
     return names, " and ".join(used) or "image"
 
 
+def lesion_numbers(table: pd.DataFrame) -> np.ndarray:
+    """Each image's lesion, numbered from 0. An image without a lesion id is a lesion of its own."""
+    ids = table.reindex(columns=["group", "patient", "lesion", "label"], fill_value="").fillna("")
+    ids["alone"] = table["image_id"].where(ids["lesion"] == "", "")
+    return ids.groupby(list(ids), sort=False).ngroup().to_numpy()
+
+
 def crossing(groups: pd.Series, splits: pd.Series) -> pd.Series:
     """The rows whose group lies in more than one split."""
     return splits.groupby(groups, sort=False).transform("nunique") > 1

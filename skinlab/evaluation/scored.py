@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from skinlab.data.groups import lesion_numbers
 from skinlab.errors import some
 from skinlab.evaluation.bootstrap import Bootstrap
 from skinlab.evaluation.subgroups import subgroups
@@ -57,10 +58,7 @@ class ScoredImages:
 
     @cached_property
     def lesion_of(self) -> NDArray[np.intp]:
-        """Each image's lesion, numbered from 0. An image without a lesion id is a lesion of its own."""
-        ids = self.rows.reindex(columns=["group", "patient", "lesion", "label"], fill_value="").fillna("")
-        ids["alone"] = self.rows["image_id"].where(ids["lesion"] == "", "")
-        return ids.groupby(list(ids), sort=False).ngroup().to_numpy()
+        return lesion_numbers(self.rows)
 
     @cached_property
     def lesions(self) -> Self | None:

@@ -3,11 +3,12 @@
 import difflib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import timm
 import torch
 import torchvision
+from pydantic import NonNegativeInt
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
 
@@ -33,6 +34,7 @@ class Backbone(nn.Module):
         self.network = network
         self.register_buffer("mean", 255 * torch.tensor(mean).view(1, 3, 1, 1))
         self.register_buffer("std", 255 * torch.tensor(std).view(1, 3, 1, 1))
+        self.always_frozen: list[nn.Module] = []
         self.width = self._measure_width(image_size)
         self.resolved: dict[str, Any] = {}
         """Arguments to save with a run in place of the given ones, which may mean something else one day."""
@@ -40,6 +42,18 @@ class Backbone(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         """From uint8, batch x 3 x height x width."""
         return self.network((images - self.mean) / self.std)
+
+    def freeze(self, frozen: bool) -> None:
+        self.requires_grad_(not frozen)
+        for module in self.always_frozen:
+            for weight in module.parameters(recurse=False):
+                weight.requires_grad_(False)
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        for module in self.always_frozen:  # or batch norm would go on learning
+            module.training = False
+        return self
 
     @property
     def learning_rate(self) -> float:
@@ -69,8 +83,12 @@ class TimmBackbone(Backbone):
         pretrained: bool = True,
         weights: Path | None = None,
         dense_layers: bool = True,
+        frozen_stages: NonNegativeInt = 0,
     ) -> None:
-        """`dense_layers=False` pools the last feature map, and leaves out dense layers such as VGG's."""
+        """`dense_layers=False` pools the last feature map, and leaves out dense layers such as VGG's.
+
+        The first `frozen_stages` never train, which saves their backward pass. The stem counts as one.
+        """
         defaults = _timm_defaults(name)
         options: dict[str, Any] = {"img_size": image_size} if defaults.fixed_input_size else {}
         if weights:
@@ -80,9 +98,12 @@ class TimmBackbone(Backbone):
             raise UserError(f"timm has no pretrained weights for {name}. Pass backbone.pretrained=false.")
         with loading_weights(name, pretrained, weights, str(address)):
             network = timm.create_model(name, pretrained=pretrained, num_classes=0, **options)
+        early = _first_stages(network, frozen_stages) if frozen_stages else []
         if not dense_layers:
             network = _PooledFeatureMap(network)
         super().__init__(network, image_size, defaults.mean, defaults.std)
+        self.always_frozen = early
+        self.freeze(False)
         self.resolved = {"name": ".".join(filter(None, [defaults.architecture, defaults.tag]))}
 
 
@@ -118,6 +139,17 @@ class _PooledFeatureMap(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         return self.features(images).mean(dim=(2, 3))
+
+
+def _first_stages(network: Any, count: int) -> list[nn.Module]:
+    """The modules that hold their weights. The stages are those that timm defines for layer-wise rates."""
+    stages = list(timm.models.group_parameters(network, network.group_matcher(coarse=True)).values())
+    if count >= len(stages):
+        raise UserError(
+            f"backbone.frozen_stages={count} leaves nothing to train in {len(stages)} stages. Lower it, or freeze the "
+            "whole backbone with trainer.freeze_epochs."
+        )
+    return [network.get_submodule(name.rpartition(".")[0]) for names in stages[:count] for name in names]
 
 
 def _timm_defaults(name: str) -> timm.models.PretrainedCfg:

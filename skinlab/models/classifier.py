@@ -1,7 +1,7 @@
 """The whole model."""
 
 from collections.abc import Iterable
-from typing import Self
+from typing import Self, cast
 
 import torch
 from torch import Tensor, nn
@@ -31,7 +31,8 @@ class Classifier(nn.Module):
 
     def freeze_backbones(self, frozen: bool) -> None:
         self.frozen = frozen
-        self.backbones.requires_grad_(not frozen)
+        for backbone in self.backbones:
+            cast(Backbone, backbone).freeze(frozen)
         self.train(self.training)
 
     def train(self, mode: bool = True) -> Self:

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import cv2
 import lightning
@@ -14,13 +14,14 @@ from numpy.typing import NDArray
 from torch.utils.data import DataLoader
 
 from skinlab.data import Cohort, ImageCache, MetadataEncoding, SmoothMetadata
+from skinlab.data.groups import lesion_numbers
 from skinlab.errors import UserError
 from skinlab.preprocessing import Preprocessing
 from skinlab.training.augmentation import Augmentation
 from skinlab.training.features import FeatureCache
 from skinlab.training.hardware import Hardware
 from skinlab.training.samples import Features, Images, Samples, collate
-from skinlab.training.sampling import EpochSampler
+from skinlab.training.sampling import EpochSampler, Sampling
 
 _START_METHOD = "fork" if sys.platform == "linux" else "spawn"  # the default inside joblib cannot start loaders
 
@@ -34,7 +35,7 @@ class LesionDataModule(lightning.LightningDataModule):
         metadata: MetadataEncoding | None = None,
         image_size: int = 224,
         batch_size: int = 32,
-        sampling: Literal["shuffle", "balanced"] = "shuffle",
+        sampling: Sampling = "shuffle",
         seed: int = 0,
         workers: int | None = None,
     ) -> None:
@@ -45,7 +46,8 @@ class LesionDataModule(lightning.LightningDataModule):
         self.preprocessing = preprocessing or Preprocessing()
         self.augmentation = augmentation or Augmentation({})
         self.metadata = (metadata or SmoothMetadata()).fitted(cohort)
-        self.sampler = EpochSampler(self.targets(cohort.part("train")), seed, balanced=sampling == "balanced")
+        train = cohort.part("train")
+        self.sampler = EpochSampler(self.targets(train), seed, sampling, lesion_numbers(train))
         self.frozen: FeatureCache | None = None
         """While it is set and its epochs last, batches hold features in place of images."""
         self.augmentation(np.zeros((self.preprocessing.size,) * 2 + (3,), np.uint8), 0, image_size)  # fail early

@@ -15,6 +15,7 @@ from skinlab.models.architecture import build_model
 from skinlab.preprocessing import Preprocessing
 from skinlab.settings import Seed, Settings
 from skinlab.training import LesionDataModule, LesionModule, Trainer
+from skinlab.training.sampling import Sampling
 
 _Node = dict[str, Any]
 _ABOUT_MEMBERS = "members", "head", "frozen_share", "over_folds"
@@ -44,7 +45,7 @@ class Config(Settings):
     image_size: _Size
     cache_size: _Size | Literal["auto"]
     batch_size: Annotated[int, Field(ge=2)]  # batch norm needs two
-    sampling: Literal["shuffle", "balanced"]
+    sampling: Sampling
     seed: Seed
     workers: NonNegativeInt | Literal["auto"]
     output_dir: Path

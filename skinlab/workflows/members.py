@@ -8,7 +8,7 @@ from omegaconf import OmegaConf
 
 from skinlab.errors import UserError
 
-_NAMES_ONE_BACKBONE = "backbone", "backbone.name", "backbone.weights"
+_NAMES_ONE_BACKBONE = "backbone", "backbone.name", "backbone.weights", "backbone.frozen_stages"
 
 
 def expand_members(config: dict[str, Any], typed_keys: list[str], search: list[str]) -> str:

@@ -52,12 +52,14 @@ every cell:
   metadata.age_groups: [0, 45, 60, 75]
   backbone._target_: skinlab.models.TimmBackbone
   backbone.pretrained: true
+  backbone.frozen_stages: 0
   fusion._target_: skinlab.models.MetadataConcat
   fusion.hidden: [64, 32]
   fusion.dropout: 0.0
   optimizer._target_: skinlab.training.Optimizer
   optimizer.kind: torch.optim.SGD
   optimizer.lr: 0.001
+  optimizer.head_lr_factor: 1.0
   optimizer.weight_decay: 0.0
   optimizer.momentum: 0.9
   schedule._target_: skinlab.training.Constant

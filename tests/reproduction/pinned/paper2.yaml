@@ -53,6 +53,7 @@ every cell:
   optimizer._target_: skinlab.training.Optimizer
   optimizer.kind: torch.optim.SGD
   optimizer.lr: 0.001
+  optimizer.head_lr_factor: 1.0
   optimizer.weight_decay: 0.0
   optimizer.momentum: 0.9
   schedule._target_: skinlab.training.Constant
@@ -119,6 +120,7 @@ ResNet-101, plain:
   cache_size: 224
   backbone._target_: skinlab.models.TimmBackbone
   backbone.name: resnet101.tv_in1k
+  backbone.frozen_stages: 0
   fusion._target_: skinlab.models.ImageOnly
   fusion.hidden: []
 ResNet-101, hair removal:
@@ -130,6 +132,7 @@ ResNet-101, hair removal:
   preprocessing.steps.hair.margin: 3
   backbone._target_: skinlab.models.TimmBackbone
   backbone.name: resnet101.tv_in1k
+  backbone.frozen_stages: 0
   fusion._target_: skinlab.models.ImageOnly
   fusion.hidden: []
 ResNet-101, hair removal and metadata:
@@ -141,5 +144,6 @@ ResNet-101, hair removal and metadata:
   preprocessing.steps.hair.margin: 3
   backbone._target_: skinlab.models.TimmBackbone
   backbone.name: resnet101.tv_in1k
+  backbone.frozen_stages: 0
   fusion._target_: skinlab.models.MetadataConcat
   fusion.hidden: [64, 32]

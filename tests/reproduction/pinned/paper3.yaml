@@ -43,6 +43,7 @@ every cell:
   fusion.members.0.pretrained: true
   fusion.optimizers.0._target_: skinlab.training.Optimizer
   fusion.optimizers.0.lr: 0.0001
+  fusion.optimizers.0.head_lr_factor: 1.0
   fusion.optimizers.0.weight_decay: 0.0
   fusion.branch_width: 1024
   fusion.hidden: [512]
@@ -52,6 +53,7 @@ every cell:
   optimizer._target_: skinlab.training.Optimizer
   optimizer.kind: torch.optim.Adam
   optimizer.lr: 0.0001
+  optimizer.head_lr_factor: 1.0
   optimizer.weight_decay: 0.0
   optimizer.betas: [0.9, 0.999]
   schedule._target_: skinlab.training.Constant
@@ -59,6 +61,7 @@ AlexNet branch: {fusion.members.0._target_: skinlab.models.TorchvisionBackbone, 
 DenseNet-121 branch:
   fusion.members.0._target_: skinlab.models.TimmBackbone
   fusion.members.0.name: densenet121.tv_in1k
+  fusion.members.0.frozen_stages: 0
   fusion.optimizers.0.kind: torch.optim.Adam
   fusion.optimizers.0.betas: [0.9, 0.999]
 hybrid:
@@ -67,11 +70,13 @@ hybrid:
   fusion.members.1._target_: skinlab.models.TimmBackbone
   fusion.members.1.name: densenet121.tv_in1k
   fusion.members.1.pretrained: true
+  fusion.members.1.frozen_stages: 0
   fusion.optimizers.0.kind: torch.optim.RMSprop
   fusion.optimizers.0.alpha: 0.9
   fusion.optimizers.0.momentum: 0.0
   fusion.optimizers.1._target_: skinlab.training.Optimizer
   fusion.optimizers.1.kind: torch.optim.Adam
   fusion.optimizers.1.lr: 0.0001
+  fusion.optimizers.1.head_lr_factor: 1.0
   fusion.optimizers.1.weight_decay: 0.0
   fusion.optimizers.1.betas: [0.9, 0.999]

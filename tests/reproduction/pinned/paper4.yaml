@@ -47,12 +47,15 @@ every cell:
   fusion.members.0._target_: skinlab.models.TimmBackbone
   fusion.members.0.name: legacy_xception.tf_in1k
   fusion.members.0.pretrained: true
+  fusion.members.0.frozen_stages: 0
   fusion.members.1._target_: skinlab.models.TimmBackbone
   fusion.members.1.name: resnet50.tv_in1k
   fusion.members.1.pretrained: true
+  fusion.members.1.frozen_stages: 0
   fusion.members.2._target_: skinlab.models.TimmBackbone
   fusion.members.2.name: vgg16.tv_in1k
   fusion.members.2.pretrained: true
+  fusion.members.2.frozen_stages: 0
   fusion.members.2.dense_layers: false
   fusion.head._target_: skinlab.models.ImageOnly
   fusion.head.hidden: [8]
@@ -66,6 +69,7 @@ every cell:
   optimizer._target_: skinlab.training.Optimizer
   optimizer.kind: torch.optim.Adam
   optimizer.lr: 0.0001
+  optimizer.head_lr_factor: 1.0
   optimizer.weight_decay: 0.0
   optimizer.head_weight_decay: 0.0002
   optimizer.betas: [0.9, 0.999]

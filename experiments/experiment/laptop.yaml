@@ -1,0 +1,11 @@
+# @package _global_
+# Images only, in under 45 minutes on two cores. docs/recipes.md says what each part adds.
+defaults:
+  - override /backbone: convnext_tiny
+  - override /loss: logit_adjusted
+
+backbone: {frozen_stages: 3}
+optimizer: {lr: 0.0003, head_lr_factor: 10}
+trainer: {max_epochs: 3, monitor: auroc_macro}
+image_size: 160
+sampling: lesions

@@ -1,0 +1,6 @@
+# @package _global_
+# The laptop recipe, cut down to a first result in minutes.
+defaults: [laptop, _self_]
+
+trainer: {max_epochs: 1}
+image_size: 96

@@ -1,0 +1,40 @@
+import pytest
+import torch
+
+from skinlab.data import DemoData, GroupedSplit
+from skinlab.errors import UserError
+from skinlab.models import Classifier, ImageOnly, TimmBackbone
+from skinlab.preprocessing import Preprocessing
+from skinlab.training import LesionDataModule, LesionModule, Optimizer, Trainer
+
+
+def small_model(name, **settings):
+    backbone = TimmBackbone(name, image_size=32, pretrained=False, **settings)
+    return Classifier(backbone, ImageOnly(backbone.width, 4))
+
+
+@pytest.mark.parametrize(
+    ("name", "frozen"),
+    [("test_resnet", ("conv1", "bn1", "layer1")), ("test_vit", ("cls_token", "pos_embed", "patch_embed", "blocks.0."))],
+)
+def test_frozen_stages_stay_unchanged_also_after_the_thaw_and_the_rest_trains(name, frozen):
+    model = small_model(name, frozen_stages=2)
+    network = model.backbones[0].network
+    before = {key: value.clone() for key, value in network.state_dict().items()}
+    data = LesionDataModule(GroupedSplit(val=0)(DemoData(images=60).read()), Preprocessing(size=32), image_size=32)
+    Trainer(max_epochs=3, freeze_epochs=1).fit(LesionModule(model), data)
+    unchanged = {key for key, value in network.state_dict().items() if torch.equal(value, before[key])}
+    assert unchanged == {key for key in before if key.startswith(frozen)}
+
+
+def test_freezing_every_stage_is_refused():
+    with pytest.raises(UserError, match="leaves nothing to train"):
+        small_model("test_resnet", frozen_stages=9)
+
+
+def test_the_head_can_have_a_higher_rate():
+    model = small_model("test_resnet")
+    groups = Optimizer(lr=0.001, head_lr_factor=10)(model).param_groups
+    rates = {weight: group["lr"] for group in groups for weight in group["params"]}
+    assert {rates[weight] for weight in model.head.parameters()} == {0.01}
+    assert {rates[weight] for weight in model.backbones.parameters()} == {0.001}
