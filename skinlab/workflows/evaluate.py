@@ -49,7 +49,8 @@ def evaluate(
 ) -> None:
     job, trained = _job(overrides, config_dir), run_with_cohort(folder)
     model = open_model(folder, trust, device)
-    cohort = _unseen(_read(job, model), trained)
+    whole = _read(job, model)
+    cohort = _unseen(_test_part(job, whole) if job.typed("split") else whole, whole, trained)
     cohort, merged = _in_common_classes(cohort, model)
     if cohort.part("test").empty:
         reasons = some(cohort.dropped["reason"].unique(), 3, "; ")
@@ -107,15 +108,21 @@ def _read(job: Job, model: TrainedModel) -> Cohort:
     empty = [name for name in model.fields if not cohort.table[name].dropna().ne("").any()]
     if empty:
         cohort = cohort.noting(f"The model uses {', '.join(empty)}, which is missing for every image here.")
-    if job.typed("split"):
-        split = replace(build(job.config["split"], "split")(cohort), notes=cohort.notes)  # its own are about training
-        cohort = split.without(split.table["split"] != "test", "not in the test split")
     return cohort
 
 
-def _unseen(cohort: Cohort, trained: Run) -> Cohort:
+def _test_part(job: Job, whole: Cohort) -> Cohort:
+    split = replace(build(job.config["split"], "split")(whole), notes=whole.notes)  # its own are about training
+    return split.without(split.table["split"] != "test", "not in the test split")
+
+
+def _unseen(cohort: Cohort, whole: Cohort, trained: Run) -> Cohort:
     """The run's validation images chose its epoch, so they are scored apart from the test images."""
     roles = roles_in(trained, cohort)
+    if cohort is not whole:  # the images that link a patient to the run may lie outside the test part
+        by_id = roles_in(trained, whole).set_axis(whole.table["image_id"])
+        linked = cohort.table["image_id"].map(by_id).fillna("")
+        roles = roles.mask((roles == "") | (linked == "train"), linked)
     cohort = cohort.with_columns(split=roles.replace("", "test"))
     cohort = cohort.without(roles == "train", "the run trained on it or on its group")
     if (roles == "").all():

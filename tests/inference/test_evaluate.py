@@ -94,6 +94,16 @@ def test_images_that_the_run_trained_on_are_left_out(skinlab, public):
     assert evaluation().metrics["test"]["images"] == 40
 
 
+def test_a_patient_is_known_by_an_image_outside_the_test_part(skinlab, public):
+    table, _ = write_overlapping(public, 4)  # `sibling` is a later image of the patient in `renamed`
+    is_late = (table["image"] == "sibling") | (table.index >= 34)
+    table.assign(day=np.where(is_late, "2024-06-01", "2020-06-01")).to_csv("mine/labels.csv", index=False)
+    by_date = "split=by_date", "split.column=day", "split.test_from=2024-01-01"
+    outcome = skinlab("evaluate", public.folder, *local("mine"), *by_date)
+    assert outcome.code == 0, outcome.err
+    assert set(evaluation().predictions.table["image_id"]) == set(table["image"][34:])
+
+
 def test_another_clinics_patient_numbers_mean_nothing(skinlab, public):
     for number in range(12):
         write_image(f"other/{number}.jpg", 200 + number)
