@@ -44,15 +44,20 @@ def _built(value: Any, key: str) -> Any:
     return build(value, key) if isinstance(value, Mapping) and "_target_" in value else value
 
 
-def targets(node: Any) -> Iterator[Any]:
-    """Every class that a config names."""
+def target_names(node: Any) -> Iterator[str]:
+    """Of every class that a config names. Nothing is imported."""
     if isinstance(node, Mapping):
         if "_target_" in node:
-            yield target_of(node, "config")
+            yield str(node["_target_"])
         node = list(node.values())
     if isinstance(node, list):
         for value in node:
-            yield from targets(value)
+            yield from target_names(value)
+
+
+def targets(node: Any) -> list[Any]:
+    """Every class that a config names."""
+    return [target_of({"_target_": name}, "config") for name in target_names(node)]
 
 
 @contextmanager

@@ -21,11 +21,15 @@ from skinlab.terminal import note
 _ADVICE_FOR_TRAINING = re.compile(r", or (add \+|pass )data\..*")
 
 
+def fields_of(models: Sequence[TrainedModel]) -> list[str]:
+    return list(dict.fromkeys(field for model in models for field in model.fields))
+
+
 def metadata_for(
     images: list[Named], metadata: Metadata | None, models: Sequence[TrainedModel]
 ) -> tuple[list[Named], pd.DataFrame]:
     """The images, under the table's ids where it has some, and a checked row for each."""
-    fields = list(dict.fromkeys(field for model in models for field in model.fields))
+    fields = fields_of(models)
     if not images:
         raise UserError("No image was given.")
     if not any(model.recipe.metadata_features for model in models):

@@ -30,7 +30,10 @@ from skinlab.runs.folder import reading
 
 
 def is_model_folder(path: Path) -> bool:
-    return any((path / name).is_file() for name in (BUNDLE_RECIPE, "model.safetensors", "cohort.csv"))
+    """Also an unfinished run's. A folder of images may well have a cohort.csv or a config.yaml of its own."""
+    run = Run(path)
+    is_started = run.config_file.is_file() and (path / "cohort.csv").is_file()
+    return is_started or run.weights_file.is_file() or (path / BUNDLE_RECIPE).is_file()
 
 
 class TrainedModel:

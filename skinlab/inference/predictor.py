@@ -13,7 +13,7 @@ from skinlab.data.images import on_all_cores
 from skinlab.errors import UserError, some
 from skinlab.evaluation.priors import Wanted
 from skinlab.inference.images import Images, Named, as_file, named
-from skinlab.inference.metadata import metadata_for
+from skinlab.inference.metadata import fields_of, metadata_for
 from skinlab.inference.metadata_table import Metadata
 from skinlab.inference.model import TrainedModel
 from skinlab.preprocessing import UnreadableImage
@@ -52,7 +52,7 @@ class Predictor:
     @property
     def fields(self) -> list[str]:
         """The metadata that the model uses."""
-        return list(dict.fromkeys(field for model in self.models for field in model.fields))
+        return fields_of(self.models)
 
     def predict(
         self, images: Images, metadata: Metadata | None = None, *, tta: bool = False, prior: Wanted | None = None

@@ -1,6 +1,6 @@
 """All that a trained model needs besides its weights. It holds no path, id or image, and names no foreign code."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -8,7 +8,7 @@ from pydantic import Field
 from torch import nn
 
 from skinlab import data, models, preprocessing
-from skinlab.building import naming_keys
+from skinlab.building import naming_keys, target_names
 from skinlab.data.cohort import METADATA
 from skinlab.errors import UserError, some
 from skinlab.evaluation import Ensemble
@@ -27,6 +27,8 @@ _OWN_CLASSES = frozenset(
     for name, value in vars(package).items()
     if isinstance(value, type) and issubclass(value, base)
 )
+_DOWNLOADING = "skinlab.models.TimmBackbone", "skinlab.models.TorchvisionBackbone"
+"""These are pretrained unless their config says otherwise."""
 
 
 class Architecture(Settings):
@@ -49,9 +51,12 @@ class Architecture(Settings):
 
 
 def _untrained(node: Node) -> Node:
-    if ":" in str(node.get("name")) and not foreign_classes(node):  # timm fetches hf-hub:NAME, and opens local-dir:PATH
+    switches = {"pretrained": False, "weights": None}
+    if node["_target_"] not in _DOWNLOADING:  # a user's class may take neither
+        return node | {key: value for key, value in switches.items() if key in node}
+    if ":" in str(node.get("name")):  # timm fetches hf-hub:NAME, and opens local-dir:PATH
         raise ValueError(f"the backbone {node['name']} is a place, not an architecture")
-    return node | {key: value for key, value in {"pretrained": False, "weights": None}.items() if key in node}
+    return node | switches
 
 
 class Recipe(Settings):
@@ -115,14 +120,4 @@ class Recipe(Settings):
 
 def foreign_classes(node: Any) -> list[str]:
     """Told from the names alone, since an import already runs code."""
-    return sorted(set(_class_names(node)) - _OWN_CLASSES)
-
-
-def _class_names(node: Any) -> Iterator[str]:
-    if isinstance(node, Mapping):
-        if "_target_" in node:
-            yield str(node["_target_"])
-        node = list(node.values())
-    if isinstance(node, list):
-        for value in node:
-            yield from _class_names(value)
+    return sorted(set(target_names(node)) - _OWN_CLASSES)

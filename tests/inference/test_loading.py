@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import safetensors.torch
+import timm
 import yaml
 
 import skinlab as package
@@ -121,3 +122,16 @@ def test_a_damaged_or_newer_run_gets_a_clear_error(skinlab, plain, copied, messa
 def test_a_folder_of_runs_points_at_them(skinlab, plain):
     assert "Name one of the runs in it" in refusal(skinlab, plain.folder.parent)
     assert "not a folder" in refusal(skinlab, "nowhere")
+
+
+def test_a_backbone_option_that_leaves_out_pretrained_loads_without_a_download(plain, copied, monkeypatch):
+    edit(run := copied(plain), lambda config: config["backbone"].pop("pretrained"))
+    asked, create = [], timm.create_model
+
+    def offline(name, pretrained, **options):
+        asked.append(pretrained)
+        return create(name, **options)
+
+    monkeypatch.setattr(timm, "create_model", offline)
+    package.load(run)
+    assert asked == [False]

@@ -144,6 +144,14 @@ def test_a_runs_own_files_are_never_replaced(skinlab, plain, copied):
     assert "part of a run" in skinlab("predict", run, write_image("a.jpg"), "--out", run / "predictions.csv").err
 
 
+def test_a_folder_of_images_with_a_cohort_csv_is_no_run(skinlab, with_metadata):
+    write_image("clinic/a.jpg")
+    Path("clinic/cohort.csv").write_text("image_id,age,sex,site\na,40,male,back")
+    outcome = skinlab("predict", with_metadata.folder, "clinic", "--metadata", "clinic/cohort.csv", "--out", "out.csv")
+    assert outcome.code == 0, outcome.err
+    assert pd.read_csv("out.csv")["image_id"].tolist() == ["a"]
+
+
 def test_several_runs_are_averaged(skinlab, plain, with_metadata):
     paths, table = plain.cohort.part("test")["path"], plain.folder / "cohort.csv"
     assert (
