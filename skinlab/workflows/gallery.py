@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from skinlab.errors import UserError
 from skinlab.inference.explanations import heat_maps, overlay
 from skinlab.inference.model import TrainedModel
 from skinlab.preprocessing.pixels import Rgb
@@ -16,7 +15,7 @@ def gallery_pictures(load: Callable[[], TrainedModel], rows: pd.DataFrame) -> li
         model = load()
         pixels = [model.pixels(path) for path in rows["path"]]
         maps = heat_maps(model, pixels, rows, rows["predicted"].tolist())
-    except (RuntimeError, UserError) as error:  # a user's own network may not allow this, and must still get its report
-        note(f"The report has no heat maps: {str(error).splitlines()[0]}")
+    except Exception as error:  # a user's own network may not allow this, and must still get its report
+        note(f"The report has no heat maps: {(str(error) or repr(error)).splitlines()[0]}")
         return [None] * len(rows)
     return [None if heat is None else overlay(rgb, heat) for rgb, heat in zip(pixels, maps, strict=True)]

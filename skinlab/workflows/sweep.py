@@ -96,14 +96,17 @@ def _attempt(plans: Sequence[Plan], planned_code: Sequence[str], number: int) ->
 def _summarise(plans: Sequence[Plan]) -> None:
     rows = ([plan.job.label, plan.run.folder.name, *validation_scores(plan.run)] for plan in plans)
     show_table(["job", "run", *SCORE_HEADER], rows, text_columns=2)
-    if failed := [f"\n  {plan.job.label}: {_cause(plan.run)}" for plan in plans if not plan.run.finished]:
+    if failed := [f"\n  {plan.job.label}: {_cause(plan)}" for plan in plans if not plan.run.finished]:
         raise UserError(
             f"{len(failed)} of {len(plans)} jobs failed. The same command tries them again.{''.join(failed)}"
         )
     say(f"All jobs are finished. `skinlab compare` compares the runs in {plans[0].run.folder.parent}.", "bold")
 
 
-def _cause(run: Run) -> str:
-    if state_of(run) == "failed":
-        return failure_file(run).read_text(encoding="utf-8").splitlines()[0]
-    return "It is still running." if run.state == "running" else "Its output above, or in the launcher's log, says why."
+def _cause(plan: Plan) -> str:
+    for run in (part.run for part in (plan, *plan.members)):
+        if state_of(run) == "failed":
+            return failure_file(run).read_text(encoding="utf-8").splitlines()[0]
+        if run.state == "running":
+            return "It is still running."
+    return "Its output above, or in the launcher's log, says why."

@@ -25,9 +25,11 @@ from skinlab.training.hardware import unused_gpu
 from skinlab.training.tracking import History
 from skinlab.workflows.assembly import assemble, preprocessing_for
 from skinlab.workflows.ensemble import combine
+from skinlab.workflows.failures import recording_failure
 from skinlab.workflows.gallery import gallery_pictures
 from skinlab.workflows.jobs import compose_jobs
 from skinlab.workflows.planning import Plan, plan_jobs
+from skinlab.workflows.signals import obeying_signals
 
 
 def fit(*overrides: str) -> Run:
@@ -66,7 +68,7 @@ def _produce(plan: Plan, log_history: Callable[[History], None] = lambda history
         return run
     if plan.members:
         check(plan)
-        work: Callable[[], int | None] = partial(combine, plan, [_produce(member) for member in plan.members])
+        work: Callable[[], int | None] = partial(combine, plan, list(map(_produce_member, plan.members)))
     else:
         trainer, module, data = _assemble(plan)
         _announce(plan, trainer, module)
@@ -76,6 +78,12 @@ def _produce(plan: Plan, log_history: Callable[[History], None] = lambda history
         if not run.finished:  # another process may have got there first
             _finish(plan, epoch=work())
     return run
+
+
+def _produce_member(plan: Plan) -> Run:
+    """The ensemble has no folder yet, so a failure is kept in the member's."""
+    with recording_failure(plan.run), obeying_signals():
+        return _produce(plan)
 
 
 def _fit(

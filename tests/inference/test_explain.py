@@ -87,6 +87,15 @@ def test_each_fusion_is_explained(skinlab, each_run):
     assert page.count('alt="what led to the answer"') == mistakes * has_images
 
 
+def test_a_network_that_allows_no_map_still_finishes_its_run(tmp_path, monkeypatch, capsys):
+    def refuse(*_):
+        raise AssertionError
+
+    monkeypatch.setattr("skinlab.workflows.gallery.heat_maps", refuse)
+    assert train_tiny(tmp_path).finished
+    assert "The report has no heat maps" in capsys.readouterr().out
+
+
 def test_mistakes_are_named(skinlab, plain):
     image = shutil.copy(plain.cohort.table["path"][0], "a.jpg")
     assert "Choose from: basal_cell_carcinoma" in skinlab("explain", plain.folder, image, "--class", "freckle").err

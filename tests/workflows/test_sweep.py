@@ -56,6 +56,12 @@ def test_failed_jobs_are_reported_and_the_others_go_on(skinlab, troubled):
     assert not [thing for thing in gc.get_objects() if type(thing) is LesionModule and hasattr(thing.loss, "trouble")]
 
 
+def test_a_members_failure_is_kept_and_given_as_its_ensembles(skinlab, troubled):
+    outcome = skinlab("train", "-m", *troubled("nan_loss", "fusion=ensemble", "fusion.members=[test_resnet]"))
+    assert "The loss stopped being finite" in outcome.err.split("1 of 1 jobs failed")[1]
+    assert "failed" in skinlab("runs").out
+
+
 def test_the_same_command_reuses_runs_and_shows_only_validation_scores(skinlab, tmp_path, monkeypatch):
     monkeypatch.setenv("SKINLAB_CACHE", str(tmp_path / "cache"))
     assert skinlab("train", "-m", *tiny("seed=0,1")).code == 0
