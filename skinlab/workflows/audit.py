@@ -1,7 +1,6 @@
 """`skinlab audit`: what is wrong with a data set and its split, before anything trains."""
 
 import filecmp
-import sys
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
@@ -33,8 +32,6 @@ _DTYPES = {"32-true": torch.float32, "bf16-mixed": torch.bfloat16, "16-mixed": t
 
 
 def audit(overrides: Sequence[str], config_dir: Path | None = None) -> None:
-    if config_dir:  # its classes lie in the current folder
-        sys.path.append(str(Path.cwd()))
     of_backbone = [text for text in overrides if key_of(text).partition(".")[0] == "backbone"]
     (job,) = compose_jobs([text for text in overrides if text not in of_backbone], config_dir=config_dir)
     if idle := [text for text in job.overrides if not any(text in job.typed(key) for key in _SETTINGS)]:

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -55,6 +56,8 @@ def search_path(config_dir: Path | None) -> list[str]:
 
 def compose_jobs(overrides: Sequence[str], sweep: bool = False, config_dir: Path | None = None) -> list[Job]:
     combinations = expanded([repaired(text, sweep) for text in overrides], sweep)
+    if config_dir:  # its classes lie in the current folder, which only `python -m` puts on the path
+        sys.path.append(str(Path.cwd()))
     with hydra.initialize_config_module("skinlab.conf", version_base="1.3"):
         jobs = [_job(combination, search_path(config_dir)) for combination in combinations]
     common = set.intersection(*map(set, combinations))
@@ -64,6 +67,7 @@ def compose_jobs(overrides: Sequence[str], sweep: bool = False, config_dir: Path
 
 def _job(overrides: tuple[str, ...], search: list[str]) -> Job:
     config = _compose([*overrides, *search])
+    _refuse_hydras_sweeping(config)
     choices = {group: option for group, option in config.hydra.runtime.choices.items() if group in config}
     if config.hydra.runtime.choices["experiment"]:
         # What an experiment sets inside a group would otherwise beat the option that the user typed.
@@ -85,6 +89,16 @@ def _job(overrides: tuple[str, ...], search: list[str]) -> Job:
         choices["backbone"] = expand_members(resolved, list(map(key_of, overrides)), search)
     expand_sets(resolved, search)
     return Job(resolved, choices, overrides)
+
+
+def _refuse_hydras_sweeping(config: DictConfig) -> None:
+    """The jobs come from the command line alone, so a sweep in a config file would be passed over."""
+    sweeper = config.hydra.sweeper
+    if config.hydra.runtime.choices["hydra/sweeper"] != "basic" or sweeper.params or config.hydra.mode:
+        raise UserError(
+            "hydra.sweeper and hydra.mode have no effect here, also in an experiment's file. Remove them, and list the "
+            "values after -m, as in -m seed=0,1,2. For a search, use a W&B sweep."
+        )
 
 
 def _compose(overrides: list[str]) -> DictConfig:

@@ -21,7 +21,6 @@ from skinlab.workflows.signals import obeying_signals
 _UNFOLLOWED = {
     "hydra/sweeper": "List the values after -m, or use a W&B sweep",
     "hydra.sweeper": "List the values after -m",
-    "hydra.mode": "Pass -m to sweep",
     "hydra.run": "Set output_dir",
     "hydra.job.chdir": "Set output_dir",
 }
@@ -39,8 +38,6 @@ def launch(arguments: Sequence[str]) -> None:
     if unknown:
         raise UserError(f"{unknown[0]} is not an option. Settings are written KEY=VALUE; --help lists them.")
     _refuse_unfollowed(options.overrides, options.multirun)
-    if options.config_dir:  # its classes lie in the current folder, which only `python -m` puts on the path
-        sys.path.append(str(Path.cwd()))
     jobs = compose_jobs(options.overrides, options.multirun, options.config_dir)
     for_hydra = [*jobs[0].overrides, *search_path(options.config_dir)]
     if options.help:

@@ -34,6 +34,8 @@ def repaired(override: str, sweep: bool) -> str:
     key, has_value, value = override.partition("=")
     if not has_value and not key.startswith("~"):
         raise UserError(f"{override!r} is not an override. Write KEY=VALUE, and quote a value that holds spaces.")
+    if key.startswith("~") and "." not in key and key != "~experiment":
+        raise UserError(f"{override} would remove a setting that every run needs. Give it another value instead.")
     is_list = value.startswith("[") and value.endswith("]")
     if key == "data" and is_list:  # Hydra would merge the options' settings into one
         raise UserError(f"To use several sets at once, write data=combined 'data.sets={value}'.")

@@ -55,6 +55,8 @@ def config_of(skinlab, tmp_path):
         (["seed=1", "seed=2"], "given twice"),
         (["seed=1,2"], "Add -m"),
         (["seed=-1"], "seed=-1"),
+        (["~fusion"], "every run needs"),
+        (["hydra.mode=MULTIRUN"], "list the values after -m"),
         (["seed"], "KEY=VALUE"),
         (["--seed", "1"], "KEY=VALUE"),
         (["batch_size=1"], "batch_size=1"),
@@ -81,6 +83,15 @@ def test_a_mistake_is_named_and_nothing_is_written(skinlab, tmp_path, overrides,
     assert outcome.code == 1
     assert message in outcome.err
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("section", ["{sweeper: {params: {seed: '0,1'}}}", "{mode: MULTIRUN}"])
+def test_a_sweep_in_an_experiments_file_is_refused(skinlab, tmp_path, section):
+    (tmp_path / "mine/experiment").mkdir(parents=True)
+    (tmp_path / "mine/experiment/grid.yaml").write_text(f"# @package _global_\nhydra: {section}\n")
+    outcome = skinlab("train", "-m", "--config-dir", "mine", *tiny("experiment=grid"))
+    assert outcome.code == 1
+    assert "list the values after -m" in outcome.err
 
 
 def test_an_experiment_applies_where_the_user_typed_nothing(config_of):
