@@ -32,7 +32,8 @@ def reproduce(context: typer.Context, paper: Annotated[str, typer.Argument(help=
     request = Request.read(paper, context.args)
     from skinlab.workflows.reproduce import reproduce
 
-    reproduce(request)
+    with exit_on_error():
+        reproduce(request)
 
 
 @app.command()

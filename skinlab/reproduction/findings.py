@@ -99,13 +99,13 @@ class Findings:
 
     @cached_property
     def scores(self) -> pd.DataFrame:
-        """A row per cell and metric. The name of a validation score starts with `val_`."""
+        """A row per cell and metric."""
         rows = [
             {
                 "cell": cell,
                 "networks": self.cells[cell].networks,
-                "metric": (metric := name if split == "test" else f"{split}_{name}"),
-                "published": self.published(cell, metric),
+                "metric": metric_on(split, name),
+                "published": self.published(cell, metric_on(split, name)),
                 **_with_interval(estimate),
             }
             for split, cells in self.estimates.items()
@@ -140,6 +140,11 @@ class Findings:
     def _described(self, rows: list[dict]) -> pd.DataFrame:
         about = {"paper": self.paper.name, "scale": self.scale, "protocol": self.protocol, "data": self.cohort.name}
         return pd.DataFrame([about | row for row in rows])
+
+
+def metric_on(split: str, metric: str) -> str:
+    """Its name in `scores`."""
+    return metric if split == "test" else f"{split}_{metric}"
 
 
 def _with_interval(estimate: Estimate) -> dict[str, float]:

@@ -8,9 +8,9 @@ import pandas as pd
 from skinlab.data.tables import write_csv
 from skinlab.reports import plots
 from skinlab.reports.pages import write_page
-from skinlab.reports.tables import RATE_NAMES, Table, cohort_table, rate
+from skinlab.reports.tables import RATE_NAMES, SPLIT_NAMES, Table, cohort_table, rate
 from skinlab.reproduction.figures import SECTIONS
-from skinlab.reproduction.findings import CLAIM_METRICS, Findings
+from skinlab.reproduction.findings import CLAIM_METRICS, Findings, metric_on
 from skinlab.terminal import note, say, show_table
 
 _METRIC_NAMES = {
@@ -52,7 +52,7 @@ def write_reproduction(protocols: Sequence[Findings], output_dir: Path) -> None:
         by_cell={cell: _cell_table(protocols, cell) for cell in first.cells},
         counts={findings.protocol: cohort_table(findings.cohort) for findings in protocols},
         sections={each.protocol: [SECTIONS[name](each) for name in first.paper.figures] for each in drawn},
-        departures=list(dict.fromkeys(text for findings in protocols for text in findings.departures)),
+        departures=_departures(protocols),
     )
     say("\nOn the test split, with 95% intervals", "bold")
     show_table(*headline, text_columns=2)
@@ -62,6 +62,13 @@ def write_reproduction(protocols: Sequence[Findings], output_dir: Path) -> None:
     if _STANDING[first.scale]:
         note(_STANDING[first.scale])
     say(f"Report: {(folder / 'reproduction.html').absolute()}", "bold")
+
+
+def _departures(protocols: Sequence[Findings]) -> list[str]:
+    texts = list(dict.fromkeys(text for findings in protocols for text in findings.departures))
+    if protocols[-1].protocol == "strict":
+        texts.append("The strict protocol does not split as the paper does, so the published scores are not for it.")
+    return texts
 
 
 def _interval(row: pd.Series, sign: str = "") -> str:
@@ -91,14 +98,13 @@ def _headline_table(protocols: Sequence[Findings]) -> Table:
 
 
 def _cell_table(protocols: Sequence[Findings], cell: str) -> Table:
-    prefixes = {"test": "", "validation": "val_"}
-    columns = [(each, split) for each in protocols for split in list(prefixes)[: len(each.estimates)]]
+    columns = [(findings, split) for findings in protocols for split in findings.estimates]
     rows = [
         [_METRIC_NAMES[metric], _published(protocols[0].published(cell, metric))]
-        + [_ours(findings, cell, prefixes[split] + metric) for findings, split in columns]
+        + [_ours(findings, cell, metric_on(split, metric)) for findings, split in columns]
         for metric in protocols[0].metrics
     ]
-    names = [f"{split.capitalize()} ({findings.protocol} protocol)" for findings, split in columns]
+    names = [f"{SPLIT_NAMES[split].capitalize()} ({findings.protocol} protocol)" for findings, split in columns]
     return Table(["Metric", "Published", *names], rows)
 
 
@@ -117,9 +123,10 @@ def _claim_tables(protocols: Sequence[Findings]) -> dict[str, Table]:
 
 def _mcnemar_table(protocols: Sequence[Findings]) -> Table:
     formats = ("gained", ",.0f"), ("lost", ",.0f"), ("chi_square", ".2f"), ("p_chi_square", ".2g"), ("p_exact", ".2g")
-    claims = pd.concat([findings.claims for findings in protocols]).dropna(subset="mcnemar_gained")
+    claims = [row for findings in protocols for row in findings.claims.to_dict("records")]
     rows = [
         [row["cell"], row["baseline"], row["protocol"], *(format(row[f"mcnemar_{key}"], form) for key, form in formats)]
-        for row in claims.to_dict("records")
+        for row in claims
+        if row["metric"] == "accuracy"
     ]
     return Table(["Cell", "Against", "Protocol", "Gained (b)", "Lost (c)", "(b - c)² / (b + c)", "p", "Exact p"], rows)

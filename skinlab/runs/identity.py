@@ -13,9 +13,9 @@ from skinlab.data import Cohort
 from skinlab.data.cohort import COLUMNS
 from skinlab.files import digest, source_digest
 from skinlab.own_code import own_code_digest
+from skinlab.runs.options import WITHOUT_EFFECT
 
-# What the data and split settings do is in the cohort's digest.
-_WITHOUT_EFFECT = "output_dir", "logger", "workers", "data", "split"
+_IN_THE_COHORTS_DIGEST = "data", "split"
 _CODE_THAT_TRAINS = (
     "preprocessing/**/*.py",
     "data/cache.py",
@@ -24,6 +24,7 @@ _CODE_THAT_TRAINS = (
     "models/**/*.py",
     "training/**/*.py",
     "workflows/assembly.py",
+    "workflows/ensemble.py",
     "workflows/transfer.py",
 )
 _CODE_THAT_ONLY_LOGS = "tracking.py", "wandb_logger.py", "wandb_privacy.py"
@@ -37,10 +38,9 @@ class Identity:
 
     @classmethod
     def of(cls, config: Mapping[str, Any], cohort: Cohort) -> Self:
-        settings = {key: value for key, value in config.items() if key not in _WITHOUT_EFFECT}
         rows = cohort.table[["content" if name == "path" else name for name in (*COLUMNS, *cohort.inputs)]]
         return cls(
-            config=digest(_by_meaning(settings)),
+            config=digest(_by_meaning(_settings(config))),
             cohort=digest([rows.to_csv(index=False, lineterminator="\n"), sorted(cohort.malignant), cohort.grouped_by]),
             code=training_code(config),
         )
@@ -51,10 +51,14 @@ class Identity:
 
 def training_code(config: Mapping[str, Any]) -> str:
     """A digest of our code that trains, and of the user's own that the config names."""
-    settings = {key: value for key, value in config.items() if key not in _WITHOUT_EFFECT}
+    settings = _settings(config)
     named = [*targets(settings), *_own_optimizers(settings)]
     theirs = {own_code_digest(kind) for kind in named if not kind.__module__.startswith("skinlab.")}
     return digest([_our_code(), *sorted(theirs)])
+
+
+def _settings(config: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in config.items() if key not in WITHOUT_EFFECT + _IN_THE_COHORTS_DIGEST}
 
 
 @cache

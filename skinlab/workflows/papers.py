@@ -4,18 +4,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from pydantic import PositiveInt
+from pydantic import PositiveInt, TypeAdapter
 
 from skinlab.building import naming_keys
 from skinlab.errors import UserError
 from skinlab.reproduction.paper import Options, Paper, Protocol, Scale, cell_name
-from skinlab.settings import Settings
+from skinlab.runs.options import WITHOUT_EFFECT, as_text, flattened, is_within
+from skinlab.settings import Seed, Settings
 from skinlab.workflows.jobs import Job, compose_jobs
 from skinlab.workflows.overrides import key_of
 
 # These hold for any option of their group, so they stay when a later layer chooses another.
 _FOR_ANY_OPTION = "data.limit", "data.missing_images", "backbone.pretrained"
-WITHOUT_EFFECT = "output_dir", "logger", "workers", "trainer.accelerator", "data.root", "data.mirror"
+NO_DEPARTURE = *WITHOUT_EFFECT, "trainer.accelerator", "data.root", "data.mirror"
 
 
 class _Choices(Settings):
@@ -39,6 +40,8 @@ class Request:
         overrides = tuple(text for text in arguments if text not in own)
         if "experiment" in map(key_of, overrides):
             raise UserError(f"experiment= would replace all of {name}'s settings. Remove it, or use skinlab train.")
+        if of_hydra := [text for text in overrides if key_of(text).startswith("hydra")]:
+            raise UserError(f"{of_hydra[0]} has no effect, because reproduce trains one cell at a time. Remove it.")
         given: dict[str, Any] = {key_of(text): text.partition("=")[2] for text in own}
         if set(given.get("protocol", "").split(",")) == {"paper", "strict"}:
             given["protocol"] = "both"
@@ -54,7 +57,9 @@ class Request:
         jobs = {}
         for cell in self.paper.cells:
             first = self._job(cell, protocol)
-            seeds = [first.config["seed"] + repeat for repeat in range(1, self.repeats)]
+            with naming_keys("seed"):
+                first_seed = TypeAdapter(Seed).validate_python(first.config["seed"])
+            seeds = range(first_seed + 1, first_seed + self.repeats)
             repeats = [first, *(self._job(cell, protocol, f"seed={seed}") for seed in seeds)]
             jobs[cell_name(cell)] = [self._labelled(job, cell, protocol) for job in repeats]
         return jobs
@@ -79,7 +84,10 @@ class Request:
 
     def _labelled(self, job: Job, cell: Options, protocol: Protocol) -> Job:
         label = [cell_name(cell)]
-        label += [f"protocol={protocol}"] * (protocol != "paper") + [f"seed={job.config['seed']}"] * (self.repeats > 1)
+        if protocol != "paper":
+            label.append(f"protocol={protocol}")
+        if self.repeats > 1:
+            label.append(f"seed={job.config['seed']}")
         return replace(job, differences=tuple(label), sweep=f"{self.paper.name}-{self.scale}")
 
 
@@ -88,7 +96,8 @@ def _merged(layers: Sequence[Sequence[str]]) -> list[str]:
     merged: list[str] = []
     for layer in layers:
         keys = set(map(key_of, layer))
-        replaced = keys | {key for key in map(key_of, merged) if key.split(".")[0] in keys} - {*_FOR_ANY_OPTION}
+        inside = {key for key in map(key_of, merged) if key.split(".")[0] in keys and key not in _FOR_ANY_OPTION}
+        replaced = keys | inside
         merged = [*(text for text in merged if key_of(text) not in replaced), *layer]
     return merged
 
@@ -99,7 +108,7 @@ def _differences(ours: Job, theirs: Job) -> Iterator[str]:
     networks_swapped = ours.networks != theirs.networks
     if networks_swapped:
         yield f"The network is {ours.networks} instead of {theirs.networks}"
-    skipped = [*WITHOUT_EFFECT, *(group for group in swapped if group != "backbone")]
+    skipped = [*NO_DEPARTURE, *(group for group in swapped if group != "backbone")]
     if ours.config["cache_size"] == ours.config["image_size"]:
         skipped.append("cache_size")
     for group in swapped:
@@ -108,26 +117,11 @@ def _differences(ours: Job, theirs: Job) -> Iterator[str]:
     used, published = dict(flattened(ours.config)), dict(flattened(theirs.config))
     for key in {**published, **used}:
         of_network = key.startswith(("backbone.", "fusion.members."))
-        if any(f"{key}.".startswith(f"{prefix}.") for prefix in skipped):
+        if is_within(key, skipped):
             continue
         if of_network and key.endswith(".weights"):  # the same weights from a file, for all we know
             continue
         if of_network and networks_swapped and not (key.endswith(".pretrained") and used.get(key) is False):
             continue
         if used.get(key) != published.get(key):
-            yield f"{key} is {_as_typed(used.get(key))} instead of {_as_typed(published.get(key))}"
-
-
-def flattened(node: Any, key: str = "") -> Iterator[tuple[str, Any]]:
-    """Each value with its dotted key. A list of plain values is one value."""
-    if isinstance(node, list) and any(isinstance(item, dict) for item in node):
-        node = dict(enumerate(node))
-    if isinstance(node, dict):
-        for name, value in node.items():
-            yield from flattened(value, f"{key}.{name}" if key else name)
-    else:
-        yield key, node
-
-
-def _as_typed(value: object) -> str:
-    return "null" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+            yield f"{key} is {as_text(used.get(key))} instead of {as_text(published.get(key))}"

@@ -11,12 +11,11 @@ from skinlab.data import Cohort
 from skinlab.errors import UserError
 from skinlab.models.architecture import backbone_nodes
 from skinlab.runs import Identity, Run
+from skinlab.runs.options import IMAGE_GROUPS
 from skinlab.runs.provenance import provenance
 from skinlab.workflows.assembly import Config, checked_config, ensemble_for, member_configs
 from skinlab.workflows.jobs import Job
 from skinlab.workflows.transfer import Start, run_with_cohort
-
-_IMAGE_GROUPS = "backbone", "preprocessing", "augmentation"
 
 
 @dataclass(frozen=True)
@@ -42,8 +41,9 @@ class Plan:
             same_data = earlier.cohort == self.identity.cohort
             same_source = all(run.config[key] == self.job.config[key] for key in ("data", "split"))
             if earlier.config == self.identity.config and (same_data or same_source):
-                changes.append(["data"] * (not same_data) + ["training code"] * (earlier.code != self.identity.code))
-        return " and ".join(sorted(changes, key=len)[0]) if changes else None
+                is_same = {"data": same_data, "training code": earlier.code == self.identity.code}
+                changes.append([part for part, same in is_same.items() if not same])
+        return " and ".join(min(changes, key=len)) if changes else None
 
     @property
     def record(self) -> dict[str, Any]:
@@ -109,7 +109,7 @@ def _unused_groups(config: Config) -> dict[str, str]:
     if not config.uses_metadata:
         unused["metadata"] = "the fusion head uses no metadata. Add fusion=metadata_concat, or remove it"
     if not backbone_nodes(config.backbone, config.fusion):
-        unused |= dict.fromkeys(_IMAGE_GROUPS, "the fusion head uses no images. Remove it")
+        unused |= dict.fromkeys(IMAGE_GROUPS, "the fusion head uses no images. Remove it")
     return unused
 
 

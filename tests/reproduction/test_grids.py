@@ -8,7 +8,8 @@ import yaml
 
 from skinlab.reproduction.figures import SECTIONS
 from skinlab.reproduction.paper import Paper, cell_name
-from skinlab.workflows.papers import WITHOUT_EFFECT, Request, flattened
+from skinlab.runs.options import flattened
+from skinlab.workflows.papers import NO_DEPARTURE, Request
 
 PAPERS = "paper1", "paper2", "paper3", "paper4"
 PINNED = Path(__file__).with_name("pinned")
@@ -22,7 +23,7 @@ def first_jobs(paper, *arguments):
 
 def effective(job):
     """A setting that is null is switched off, so a new one does not disturb the pins."""
-    skipped = (*WITHOUT_EFFECT, "data.release.files", "data.release.single_images", "data.release.base")
+    skipped = (*NO_DEPARTURE, "data.release.files", "data.release.single_images", "data.release.base")
     return {key: value for key, value in flattened(job.config) if value is not None and not key.startswith(skipped)}
 
 
@@ -97,6 +98,8 @@ def test_departures_name_what_changed_and_nothing_else():
         (["paper1", "scale=tiny"], "scale=tiny: should be 'full', 'small' or 'smoke'"),
         (["paper1", "experiment=demo"], "would replace all of paper1's settings"),
         (["paper1", "trainer.max_epoch=1"], "Did you mean trainer.max_epochs"),
+        (["paper1", "hydra/launcher=joblib"], "one cell at a time"),
+        (["paper3", "seed=first"], "seed: should be a valid integer"),
         (["paper3", "backbone=resnet18"], "fusion.members"),
     ],
 )

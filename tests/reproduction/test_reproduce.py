@@ -90,3 +90,10 @@ def test_smoke_runs_every_cell_on_the_papers_networks(skinlab, name):
         scores = [accuracy_score(table["label"], table["predicted"]) for table in repeats]
         assert len(scores) == 2
         assert results.loc[("hybrid", "accuracy"), "ours"] == pytest.approx(np.mean(scores), abs=1e-6)
+
+
+def test_a_grid_without_the_claims_baselines_still_gets_its_page(skinlab):
+    one_network = "fusion=image_only", "backbone.name=test_resnet", *TINY_ENSEMBLE[1:]
+    outcome = skinlab("reproduce", "paper4", "protocol=strict", *one_network)
+    assert outcome.code == 0, outcome.err
+    assert "does not split as the paper does" in Path("runs/paper4-modified/reproduction.html").read_text()

@@ -82,10 +82,10 @@ def test_only_code_that_trains_counts(plain, our_source):
         edit(our_source / file)
     seen = [Identity.of(plain.job.config, plain.cohort).code]
     assert seen == [plain.identity.code]
-    for file in "models/losses.py", "training/module.py", "preprocessing/hair.py", "data/metadata.py":
-        edit(our_source / file)
+    for name in "models/losses", "training/module", "preprocessing/hair", "data/metadata", "workflows/ensemble":
+        edit(our_source / f"{name}.py")
         seen.append(Identity.of(plain.job.config, plain.cohort).code)
-    assert len(set(seen)) == 5
+    assert len(set(seen)) == 6
 
 
 def test_a_users_class_counts_with_all_that_it_imports(plain, tmp_path, monkeypatch):
