@@ -33,7 +33,7 @@ class Plan:
     def change(self) -> str | None:
         """What keeps an earlier run with the same settings from being reused, if there is one."""
         name = self.run.folder.name.rpartition("-")[0]
-        changes: list[list[str]] = []
+        changes: list[str] = []
         for run in Run.all_in(self.run.folder.parent):
             if run == self.run or run.folder.name.rpartition("-")[0] != name:
                 continue
@@ -42,8 +42,8 @@ class Plan:
             same_source = all(run.config[key] == self.job.config[key] for key in ("data", "split"))
             if earlier.config == self.identity.config and (same_data or same_source):
                 is_same = {"data": same_data, "training code": earlier.code == self.identity.code}
-                changes.append([part for part, same in is_same.items() if not same])
-        return " and ".join(min(changes, key=len)) if changes else None
+                changes.append(" and ".join(part for part, same in is_same.items() if not same))
+        return min(changes, key=len, default=None)
 
     @property
     def record(self) -> dict[str, Any]:
