@@ -21,6 +21,7 @@ from skinlab.workflows.overrides import key_of
 
 _Node = dict[str, Any]
 _CHOOSING = "backbone", "backbone.name", "fusion.members"
+_ALLOWED = *_CHOOSING, "backbone.pretrained", "backbone.frozen_stages"
 
 
 def run_with_cohort(folder: Path) -> Run:
@@ -61,12 +62,12 @@ class Start:
         wanted = list(backbone_nodes(config["backbone"], config["fusion"]).values())
         if not wanted:
             raise UserError("init_from has no effect, because the fusion head uses no images. Remove it.")
-        if idle := [text for text in job.typed("backbone") if key_of(text) not in (*_CHOOSING, "backbone.pretrained")]:
+        if idle := [text for text in job.typed("backbone") if key_of(text) not in _ALLOWED]:
             raise UserError(f"{idle[0]} has no effect, because init_from gives the backbone. Remove one of them.")
         is_chosen, several = any(key_of(text) in _CHOOSING for text in job.overrides), "members" in config["fusion"]
         if not is_chosen and several == (len(offered) > 1) and not foreign_classes(offered):
-            wanted = offered
-        nodes = [self._find(node)[0] for node in wanted]
+            wanted = [_frozen_as(node, config["backbone"] or {}) for node in offered]
+        nodes = [_frozen_as(self._find(node)[0], node) for node in wanted]
         if several:
             fusion = config["fusion"] | {"members": nodes}
             if "optimizers" in fusion:
@@ -114,6 +115,12 @@ class Start:
                     f"The weights of init_from={self.run.folder} do not fit {_name(node)}. A transformer needs the "
                     f"size that it was trained at, which is image_size={self.run.config['image_size']}."
                 ) from None
+
+
+def _frozen_as(node: _Node, asked: _Node) -> _Node:
+    """Which stages train is for the new run to say."""
+    stages = asked.get("frozen_stages", 0)
+    return node | {"frozen_stages": stages} if stages or "frozen_stages" in node else node
 
 
 def _name(node: _Node) -> str:

@@ -10,8 +10,11 @@ from sklearn.metrics import balanced_accuracy_score
 
 import skinlab as package
 from skinlab.runs import Run
+from skinlab.workflows.jobs import compose_jobs
+from skinlab.workflows.planning import plan_jobs
 from tests.helpers import only_run, tiny, train_tiny, write_data_set, write_image
 from tests.inference.conftest import MEMBERS
+from tests.inference.test_loading import edit
 
 
 def evaluation():
@@ -148,6 +151,13 @@ def test_init_from_keeps_the_backbone_and_never_tests_on_what_it_saw(skinlab, pu
     assert "Already finished" in skinlab("train", *(o.replace(str(public.folder), moved) for o in overrides)).out
     assert skinlab("evaluate", run.folder, *local(public.config["data"]["root"])).code == 0
     assert set(evaluation().cohort.part("test")["image_id"]) == set(public.cohort.part("test")["image_id"])
+
+
+def test_the_new_run_says_which_stages_are_frozen(plain, copied):
+    edit(run := copied(plain), lambda config: config["backbone"].update(frozen_stages=2))
+    for typed, stages in ([], 0), (["backbone.frozen_stages=1"], 1):
+        (plan,) = plan_jobs(compose_jobs([*without_backbone(f"init_from={run}"), *typed]))
+        assert plan.config.backbone["frozen_stages"] == stages
 
 
 @pytest.mark.slow
