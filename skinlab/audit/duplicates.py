@@ -90,7 +90,8 @@ class DuplicateFinder:
 
     @staticmethod
     def _store(name: str, *code: str, identity: str = "") -> Store:
-        files = [Path(preprocessing.__file__).with_name("decode.py"), *map(Path, [features.__file__, *code])]
+        decoding = (Path(preprocessing.__file__).with_name(name) for name in ("decode.py", "pixels.py"))
+        files = [*decoding, *map(Path, [features.__file__, *code])]
         return Store.of(name, identity, *map(source_digest, files))
 
     def _extract(self) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import DisjointSet
 
-from skinlab.data.groups import same_image
+from skinlab.data.groups import lesion_keys, same_image
 
 _BEYOND_DOUBT = 0.5
 _MOST_GROUPS_CHAINED = 10
@@ -15,7 +15,7 @@ def judged(pairs: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
 
     One wrong link merges two whole groups, so a weak pair is not `listed` if it would lengthen a long chain.
     """
-    rows = table.assign(lesion_key=_lesion_keys(table)).set_index("image_id")
+    rows = table.assign(lesion_key=lesion_keys(table)).set_index("image_id")
     a, b = (rows.loc[pairs[f"image_{end}"]].set_axis(pairs.index) for end in "ab")
     chains, listed = DisjointSet([*a["group"], *b["group"]]), []
     for first, second, similarity in zip(a["group"], b["group"], pairs["similarity"], strict=True):
@@ -37,7 +37,7 @@ def links(table: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
     keys = pd.DataFrame(
         {
             "patient": table["patient"],
-            "lesion": _lesion_keys(table),
+            "lesion": lesion_keys(table),
             "file": same_image(table),
             "pixels": _merged(table["image_id"], listed["image_a"], listed["image_b"]),
             "any": _merged(table["group"], groups[listed["image_a"]], groups[listed["image_b"]]),
@@ -50,11 +50,6 @@ def leaks(keys: pd.DataFrame, split: pd.Series, part: str) -> pd.DataFrame:
     """For each image of a held-out part, which of its `links` lead to a training image."""
     train, held_out = keys[split == "train"], keys[split == part]
     return pd.DataFrame({name: held_out[name].isin(train[name]) & (held_out[name] != "") for name in keys})
-
-
-def _lesion_keys(table: pd.DataFrame) -> pd.Series:
-    """Lesions may be numbered anew for each patient."""
-    return (table["patient"] + "\n" + table["lesion"]).where(table["lesion"] != "", "")
 
 
 def _merged(names: pd.Series, first: pd.Series, second: pd.Series) -> pd.Series:

@@ -65,6 +65,11 @@ def find_groups(table: pd.DataFrame, *further: pd.Series) -> tuple[pd.Series, st
     return names, " and ".join(used) or "image"
 
 
+def lesion_keys(table: pd.DataFrame) -> pd.Series:
+    """Lesions may be numbered anew for each patient. Empty without a lesion id."""
+    return (table["patient"] + "\n" + table["lesion"]).where(table["lesion"] != "", "")
+
+
 def lesion_numbers(table: pd.DataFrame) -> np.ndarray:
     """Each image's lesion, numbered from 0. An image without a lesion id is a lesion of its own."""
     ids = table.reindex(columns=["group", "patient", "lesion", "label"], fill_value="").fillna("")

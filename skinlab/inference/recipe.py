@@ -111,7 +111,13 @@ class Recipe(Settings):
             raise ValueError(str(error).rstrip(".")) from None
 
     def refuse_foreign_code(self, folder: Path) -> None:
-        if foreign := foreign_classes(self.model_dump()):
+        record = self.model_dump()
+        slots = [node for net in self.networks for node in net.fusion.get("members", [net.backbone]) if node]
+        if sum(name in _DOWNLOADING for name in target_names(record)) > sum(
+            n["_target_"] in _DOWNLOADING for n in slots
+        ):
+            raise UserError(f"{folder} names a backbone where none belongs, and building it could download a file.")
+        if foreign := foreign_classes(record):
             raise UserError(
                 f"{folder} names code that is not one of skinlab's models or steps: {some(foreign)}. Loading would "
                 "import and run it. If you trust that code, pass --trust, or trust=True in Python."

@@ -4,6 +4,7 @@ import pandas as pd
 
 from skinlab.data import Cohort
 from skinlab.data.cohort import ID_COLUMNS
+from skinlab.data.groups import lesion_keys
 from skinlab.data.tables import write_csv
 from skinlab.data.vocabulary import isic_id
 from skinlab.runs.folder import Run
@@ -46,7 +47,7 @@ def _keys(table: pd.DataFrame) -> dict[str, pd.Series]:
         "isic": table["image_id"].map(isic_id),  # the public sets share images, in other sizes
         "duplicate": table.get("duplicate", pd.Series("", table.index)),
         "patient": table["patient"],
-        "lesion": (table["patient"] + "\n" + table["lesion"]).where(table["lesion"] != "", ""),
+        "lesion": lesion_keys(table),
     }
 
 

@@ -47,8 +47,9 @@ class FreezeBackbone(lightning.Callback):
 class KeepBest(Checkpoint):
     """Holds the best weights inside the checkpoint, so that a run folder can move. Stops early if asked."""
 
-    def __init__(self, monitor: str, patience: int | None) -> None:
-        self.monitor, self.patience = monitor, patience
+    def __init__(self, monitor: str, patience: int | None, thaw: int) -> None:
+        """Patience starts to run out only after epoch `thaw`, so that the backbone gets its turn."""
+        self.monitor, self.patience, self.thaw = monitor, patience, thaw
         self.weights: dict[str, Tensor] = {}
 
     def on_train_epoch_end(self, trainer: lightning.Trainer, module: lightning.LightningModule) -> None:
@@ -61,7 +62,11 @@ class KeepBest(Checkpoint):
         self._stop_if_stalled(trainer, _history(module))
 
     def _stop_if_stalled(self, trainer: lightning.Trainer, history: list[dict[str, float]]) -> None:
-        if history and self.patience and len(history) - best_epoch(history, self.monitor) >= self.patience:
+        if (
+            history
+            and self.patience
+            and len(history) - max(best_epoch(history, self.monitor), self.thaw) >= self.patience
+        ):
             trainer.should_stop = True
 
     def state_dict(self) -> dict[str, Any]:

@@ -87,7 +87,8 @@ class Trainer(Settings):
         # Each view costs as much as an epoch.
         pays = 0 < len(set(data.augmentation.seeds)) <= min(self.freeze_epochs, self.max_epochs)
         data.frozen = FeatureCache(module.model, self.hardware, self.freeze_epochs) if pays else None
-        best, shown = KeepBest(self.monitor, self.patience), ShowProgress()
+        thaw = self.freeze_epochs if self.freeze_epochs < self.max_epochs else 0
+        best, shown = KeepBest(self.monitor, self.patience, thaw), ShowProgress()
         saving = [SaveEveryEpoch(checkpoint)] if checkpoint else []
         resume = checkpoint if checkpoint and checkpoint.exists() else None
         callbacks = [FreezeBackbone(self.freeze_epochs), best, *callbacks, *saving, shown]

@@ -60,6 +60,12 @@ def test_only_models_and_steps_count_as_our_own(skinlab, plain, copied, target):
     assert target in refusal(skinlab, run)
 
 
+def test_a_backbone_out_of_its_place_is_not_built(skinlab, plain, copied):
+    planted = {"_target_": "skinlab.models.TimmBackbone", "name": "test_vit"}
+    edit(run := copied(plain), lambda config: config["fusion"].update(dropout=planted))
+    assert "where none belongs" in refusal(skinlab, run)
+
+
 def test_trust_allows_a_users_own_class(skinlab, plain, copied, own_module):
     edit(run := copied(plain), lambda config: config["preprocessing"]["steps"].update(mine=own_module))
     assert skinlab("predict", run, write_image("a.jpg"), "--trust", "--out", "out.csv").code == 0

@@ -78,6 +78,12 @@ def test_early_stopping_ends_with_the_best_epochs_weights(cohort):
     assert [same(module.model, model) for model in seen.models] == [False, False, True, False, False]
 
 
+def test_early_stopping_waits_for_the_thaw(cohort):
+    module, data = parts_for(cohort, loss=Script([1, 2, 3, 4, 5, 6]))
+    trainer_for(max_epochs=6, freeze_epochs=3, monitor="loss", patience=1).fit(module, data)
+    assert len(module.history) == 4
+
+
 def test_frozen_means_unchanged_for_just_those_epochs(cohort):
     (module, data), seen = parts_for(cohort, optimizer=Optimizer(weight_decay=0.1)), Snapshots()
     start = copy.deepcopy(module.model)
