@@ -92,6 +92,7 @@ def test_smoke_runs_every_cell_on_the_papers_networks(skinlab, name):
         assert results.loc[("hybrid", "accuracy"), "ours"] == pytest.approx(np.mean(scores), abs=1e-6)
 
 
+@pytest.mark.slow
 def test_a_grid_without_the_claims_baselines_still_gets_its_page(skinlab):
     one_network = "fusion=image_only", "backbone.name=test_resnet", *TINY_ENSEMBLE[1:]
     outcome = skinlab("reproduce", "paper4", "protocol=strict", *one_network)

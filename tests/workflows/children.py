@@ -44,14 +44,23 @@ class Child:
 
 
 def at(event, name, count, action):
-    """A `prepare` that acts just before the `count`-th "open" of, or "os.rename" from, a file with `name` in it."""
+    """A `prepare` that acts just before the `count`-th "open" of, or "os.rename" from, a file with `name` in it.
+
+    A training step is an event too: "step", with a name such as "of epoch 2".
+    """
     seen = itertools.count(1)
 
     def hook(kind, arguments):
         if kind == event and name in str(arguments[0]) and next(seen) == count:
             action()
 
-    return lambda: sys.addaudithook(hook)
+    def prepare():
+        from skinlab.training import LesionModule
+
+        LesionModule.on_after_backward = lambda module: sys.audit("step", f"of epoch {module.current_epoch + 1}")
+        sys.addaudithook(hook)
+
+    return prepare
 
 
 def send(number):

@@ -62,7 +62,7 @@ def config_of(skinlab, tmp_path):
         (["batch_size=1"], "batch_size=1"),
         (["image_size=big"], "image_size=big"),
         (["image_size=64"], "cache_size=40 would blur"),
-        (["sampling=weighted"], "'shuffle' or 'balanced'"),
+        (["sampling=weighted"], "'balanced' or 'lesions'"),
         (["optimizer.lr=0"], "optimizer.lr=0"),
         (["optimizer.lr=nan"], "optimizer.lr=nan"),
         (["optimizer.kind=torch.optim.Adamm"], "optimizer.kind"),

@@ -20,6 +20,7 @@ STATEFUL = (
     "trainer.monitor=loss",
     "trainer.patience=2",
     "trainer.max_epochs=12",
+    "trainer.precision=32-true",
 )
 STOPS = {
     "kill": (send(signal.SIGKILL), -signal.SIGKILL),
@@ -47,9 +48,9 @@ def stopped(tmp_path, how, moment, *arguments):
 def test_a_run_stopped_in_every_way_in_turn_ends_as_one_left_alone(skinlab, tmp_path, alone):
     epochs = len(alone.history)
     for how, moment in [
-        ("sigterm", ("open", ".shard", 70)),  # inside the second epoch
+        ("sigterm", ("step", "of epoch 2", 2)),
         ("full disk", ("os.rename", "history.csv", 1)),
-        ("ctrl-c", ("open", ".shard", 70)),
+        ("ctrl-c", ("step", "of epoch 3", 2)),
         ("kill", ("os.rename", "resume.ckpt", 1)),
         ("kill", ("os.rename", "predictions.csv", 1)),  # after the epoch that stopped it early
     ]:
