@@ -30,7 +30,7 @@ init_from: null
 image_size: 224
 cache_size: auto
 batch_size: 32
-sampling: shuffle
+sampling: lesions
 seed: 0
 workers: auto
 output_dir: runs

@@ -1,7 +1,6 @@
 _target_: skinlab.training.Optimizer
 kind: torch.optim.AdamW
 lr: auto
-head_lr_factor: 1.0
 weight_decay: 0.05
 head_weight_decay: null
 betas: [0.9, 0.999]

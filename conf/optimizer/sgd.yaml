@@ -1,7 +1,6 @@
 _target_: skinlab.training.Optimizer
 kind: torch.optim.SGD
 lr: auto
-head_lr_factor: 1.0
 weight_decay: 0.0
 head_weight_decay: null
 momentum: 0.9

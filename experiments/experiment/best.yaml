@@ -13,7 +13,7 @@ fusion:
   head: {_target_: skinlab.models.MetadataConcat, hidden: [64, 32], dropout: 0.0}
   frozen_share: 0.0
   over_folds: true
-optimizer: {lr: 0.0001, head_lr_factor: 10}
+optimizer: {lr: 0.0001}
 trainer: {max_epochs: 15, monitor: auroc_macro}
 image_size: 384
 sampling: lesions

@@ -5,7 +5,7 @@ defaults:
   - override /loss: logit_adjusted
 
 backbone: {frozen_stages: 3}
-optimizer: {lr: 0.0003, head_lr_factor: 10}
+optimizer: {lr: 0.0003}
 trainer: {max_epochs: 3, monitor: auroc_macro}
 image_size: 160
 sampling: lesions

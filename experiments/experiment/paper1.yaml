@@ -24,7 +24,7 @@ augmentation:
 metadata: {age_groups: [0, 45, 60, 75]}
 backbone: {name: densenet161.tv_in1k, pretrained: true, frozen_stages: 0}
 fusion: {hidden: [64, 32], dropout: 0.0}
-optimizer: {lr: 0.001, head_lr_factor: 1.0, momentum: 0.9, weight_decay: 0.0}
+optimizer: {lr: 0.001, momentum: 0.9, weight_decay: 0.0}
 trainer: {max_epochs: 7, freeze_epochs: 0, monitor: accuracy, patience: null, precision: 32-true}
 image_size: 256
 cache_size: ${image_size}

@@ -25,7 +25,7 @@ metadata: {age_groups: [0, 5, 10, 15, 20, 25, 30, 35, 40, 45, 50, 55, 60, 65, 70
 backbone: {name: alexnet, pretrained: true}
 fusion: {hidden: [64, 32], dropout: 0.0}
 loss: {label_smoothing: 0.0}
-optimizer: {lr: 0.001, head_lr_factor: 1.0, momentum: 0.9, weight_decay: 0.0}
+optimizer: {lr: 0.001, momentum: 0.9, weight_decay: 0.0}
 trainer: {max_epochs: 7, freeze_epochs: 0, monitor: accuracy, patience: null, precision: 32-true}
 image_size: 227
 cache_size: ${image_size}

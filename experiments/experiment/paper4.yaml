@@ -29,7 +29,7 @@ fusion:
   search_for: accuracy
 loss: {gamma: 2.0, alpha: 3.0}
 # An L2 penalty of 1e-4 has the gradient of a weight decay of 2e-4.
-optimizer: {lr: 0.0001, head_lr_factor: 1.0, betas: [0.9, 0.999], weight_decay: 0.0, head_weight_decay: 0.0002}
+optimizer: {lr: 0.0001, betas: [0.9, 0.999], weight_decay: 0.0, head_weight_decay: 0.0002}
 schedule: {factor: 0.3, patience: 2}
 trainer: {max_epochs: 50, freeze_epochs: 0, monitor: loss, patience: null, precision: 32-true}
 image_size: 224

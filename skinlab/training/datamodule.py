@@ -35,7 +35,7 @@ class LesionDataModule(lightning.LightningDataModule):
         metadata: MetadataEncoding | None = None,
         image_size: int = 224,
         batch_size: int = 32,
-        sampling: Sampling = "shuffle",
+        sampling: Sampling = "lesions",
         seed: int = 0,
         workers: int | None = None,
     ) -> None:

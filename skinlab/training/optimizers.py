@@ -23,7 +23,6 @@ class Optimizer:
         lr: PositiveFloat | Literal["auto"] = "auto",
         weight_decay: NonNegativeFloat = 0.0,
         head_weight_decay: NonNegativeFloat | None = None,
-        head_lr_factor: PositiveFloat = 1.0,
         branches: Sequence[Any] = (),
         **options: Any,
     ) -> None:
@@ -32,7 +31,7 @@ class Optimizer:
         `branches` holds an `Optimizer` for each branch of a hybrid, and this one then trains the rest.
         """
         self.kind, self.lr, self.options = kind, lr, options
-        self.weight_decay, self.head_lr_factor = weight_decay, head_lr_factor
+        self.weight_decay = weight_decay
         self.head_weight_decay = weight_decay if head_weight_decay is None else head_weight_decay
         self.branches: Sequence[Optimizer] = branches
         try:
@@ -61,10 +60,9 @@ class Optimizer:
     def _create(self, rate: float, backbone: list[nn.Parameter], head: list[nn.Parameter]) -> torch.optim.Optimizer:
         groups = []
         # No group mixes the two: fused SGD fails when part of a group is unfrozen later than the rest.
-        parts = (backbone, self.weight_decay, rate), (head, self.head_weight_decay, rate * self.head_lr_factor)
-        for part, decay, lr in parts:
-            groups.append({"params": [weight for weight in part if weight.ndim > 1], "weight_decay": decay, "lr": lr})
-            groups.append({"params": [bias for bias in part if bias.ndim <= 1], "weight_decay": 0.0, "lr": lr})
+        for part, decay in (backbone, self.weight_decay), (head, self.head_weight_decay):
+            groups.append({"params": [weight for weight in part if weight.ndim > 1], "weight_decay": decay})
+            groups.append({"params": [bias for bias in part if bias.ndim <= 1], "weight_decay": 0.0})
         options: dict[str, Any] = {"lr": rate}
         if "fused" in inspect.signature(self.kind).parameters and (backbone + head)[0].device.type != "mps":
             options["fused"] = True

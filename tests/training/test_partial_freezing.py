@@ -5,7 +5,7 @@ from skinlab.data import DemoData, GroupedSplit
 from skinlab.errors import UserError
 from skinlab.models import Classifier, ImageOnly, TimmBackbone
 from skinlab.preprocessing import Preprocessing
-from skinlab.training import LesionDataModule, LesionModule, Optimizer, Trainer
+from skinlab.training import LesionDataModule, LesionModule, Trainer
 
 
 def small_model(name, **settings):
@@ -30,11 +30,3 @@ def test_frozen_stages_stay_unchanged_also_after_the_thaw_and_the_rest_trains(na
 def test_freezing_every_stage_is_refused():
     with pytest.raises(UserError, match="leaves nothing to train"):
         small_model("test_resnet", frozen_stages=9)
-
-
-def test_the_head_can_have_a_higher_rate():
-    model = small_model("test_resnet")
-    groups = Optimizer(lr=0.001, head_lr_factor=10)(model).param_groups
-    rates = {weight: group["lr"] for group in groups for weight in group["params"]}
-    assert {rates[weight] for weight in model.head.parameters()} == {0.01}
-    assert {rates[weight] for weight in model.backbones.parameters()} == {0.001}
