@@ -37,6 +37,9 @@ def fit(*overrides: str) -> Run:
     return train(plan_jobs(compose_jobs(overrides))[0])
 
 
+_DIVERGED_LOSS = 100  # guessing among a thousand classes gives 7
+
+
 def check(plan: Plan) -> None:
     """Raises what `train` would raise before its first image."""
     for part in plan.members or [plan]:
@@ -99,7 +102,11 @@ def _fit(
     with replacing(run.weights_file) as scratch:
         weights = {name: value.cpu().contiguous() for name, value in module.model.state_dict().items()}
         scratch.write_bytes(safetensors.torch.save(weights))
-    say(f"Scoring the weights of epoch {epoch}.")
+    losses = [loss for name, loss in module.history[epoch - 1].items() if name.endswith("_loss")]
+    if max(losses) > _DIVERGED_LOSS:
+        note(f"A loss of {max(losses):.3g} means that training diverged. Lower optimizer.lr.")
+    rounding = "" if trainer.hardware.precision == "32-true" else " This is in float32, so scores can shift a little."
+    say(f"Scoring the weights of epoch {epoch}.{rounding}")
     run.write_predictions(Predictions.of(data.held_out, cohort.classes, trainer.predict(module, data)))
     return epoch
 
@@ -132,6 +139,8 @@ def _resolved(plan: Plan, trainer: Trainer, module: LesionModule, data: LesionDa
 def _announce(plan: Plan, trainer: Trainer, module: LesionModule) -> None:
     if plan.config.sampling == "balanced" and takes(type(module.loss), "class_counts"):
         note("Balanced sampling already evens out the classes, so the loss does not correct for them again.")
+    if trainer.freeze_epochs >= trainer.max_epochs:
+        note("trainer.freeze_epochs covers every epoch, so only the head trains.")
     if trainer.accelerator == "auto" and (advice := unused_gpu()):
         note(advice)
     say(f"Training {plan.run.folder} on {trainer.hardware}.")

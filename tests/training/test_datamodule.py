@@ -76,7 +76,7 @@ def test_batches_travel_as_uint8_with_channels_last(cohort):
 
 
 def test_class_counts_are_those_of_the_training_split(cohort):
-    assert data_for(cohort).class_counts == cohort.counts()["train"].tolist()
+    assert data_for(cohort, sampling="shuffle").class_counts == cohort.counts()["train"].tolist()
 
 
 def test_a_cohort_must_be_split_first():

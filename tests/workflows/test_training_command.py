@@ -187,3 +187,9 @@ def test_a_hub_that_drops_every_connection_gives_one_message(tmp_path):
     assert "Waiting for the pretrained weights" in process.stdout
     assert re.fullmatch(r"Error: The pretrained weights of resnet18.*backbone\.weights=FILE.*\n", process.stderr)
     assert not (tmp_path / "work/runs").exists()
+
+
+def test_a_diverged_loss_and_a_backbone_that_never_thaws_are_pointed_out(skinlab):
+    outcome = skinlab("train", *tiny("optimizer.lr=1000", "trainer.freeze_epochs=5"))
+    assert "training diverged" in outcome.out
+    assert "only the head trains" in outcome.out

@@ -53,7 +53,6 @@ every cell:
   optimizer._target_: skinlab.training.Optimizer
   optimizer.kind: torch.optim.SGD
   optimizer.lr: 0.001
-  optimizer.head_lr_factor: 1.0
   optimizer.weight_decay: 0.0
   optimizer.momentum: 0.9
   schedule._target_: skinlab.training.Constant

@@ -43,7 +43,6 @@ every cell:
   fusion.members.0.pretrained: true
   fusion.optimizers.0._target_: skinlab.training.Optimizer
   fusion.optimizers.0.lr: 0.0001
-  fusion.optimizers.0.head_lr_factor: 1.0
   fusion.optimizers.0.weight_decay: 0.0
   fusion.branch_width: 1024
   fusion.hidden: [512]
@@ -53,7 +52,6 @@ every cell:
   optimizer._target_: skinlab.training.Optimizer
   optimizer.kind: torch.optim.Adam
   optimizer.lr: 0.0001
-  optimizer.head_lr_factor: 1.0
   optimizer.weight_decay: 0.0
   optimizer.betas: [0.9, 0.999]
   schedule._target_: skinlab.training.Constant
@@ -77,6 +75,5 @@ hybrid:
   fusion.optimizers.1._target_: skinlab.training.Optimizer
   fusion.optimizers.1.kind: torch.optim.Adam
   fusion.optimizers.1.lr: 0.0001
-  fusion.optimizers.1.head_lr_factor: 1.0
   fusion.optimizers.1.weight_decay: 0.0
   fusion.optimizers.1.betas: [0.9, 0.999]

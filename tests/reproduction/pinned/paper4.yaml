@@ -69,7 +69,6 @@ every cell:
   optimizer._target_: skinlab.training.Optimizer
   optimizer.kind: torch.optim.Adam
   optimizer.lr: 0.0001
-  optimizer.head_lr_factor: 1.0
   optimizer.weight_decay: 0.0
   optimizer.head_weight_decay: 0.0002
   optimizer.betas: [0.9, 0.999]
