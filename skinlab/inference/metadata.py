@@ -8,7 +8,8 @@ from pathlib import Path
 import pandas as pd
 
 from skinlab.data.cohort import METADATA
-from skinlab.data.reading.finding import ImageFinder
+from skinlab.data.images import image_ids
+from skinlab.data.reading.finding import ImageFinder, in_folders
 from skinlab.data.reading.formats import OWN_TABLE
 from skinlab.data.reading.values import Synonyms, standardise
 from skinlab.data.vocabulary import MISSING, each, plain, spelling
@@ -46,7 +47,8 @@ def metadata_for(
     rows = read_metadata(metadata, columns, fields)
     is_nameless = all(image.is_numbered for image in images)
     if "image" in rows and not (is_nameless and len(images) == len(rows) == 1):
-        images, rows = _joined(images, rows)
+        prefixes = (model.recipe.patient_prefix for model in models)
+        images, rows = _joined(images, rows, next((prefix for prefix in prefixes if prefix is not None), None))
     elif len(rows) != len(images) or not (len(images) == 1 or is_nameless):
         raise UserError(
             f"There are {len(images):,} image(s), and {len(rows):,} row(s) of metadata without ids. Metadata is "
@@ -55,18 +57,26 @@ def metadata_for(
     return images, as_in_training(_checked(rows, fields, models), models)
 
 
-def _joined(images: list[Named], rows: pd.DataFrame) -> tuple[list[Named], pd.DataFrame]:
+def _joined(images: list[Named], rows: pd.DataFrame, prefix: str | None) -> tuple[list[Named], pd.DataFrame]:
     rows = rows[rows["image"] != ""].drop_duplicates(rows.columns.difference(["where"])).reset_index(drop=True)
     problems = Problems()
-    found = _rows_of(images, rows)
+    finder = ImageFinder(Path(os.sep), [image.image for image in images if isinstance(image.image, str)])
+    names = _in_patient_folders(rows, finder, prefix) if "patient" in rows else rows["image"]
+    moved = names[names != rows["image"]]
+    rows = rows.assign(image=names, image_id=image_ids(names), written_id=rows["image_id"])
+    found = _rows_of(images, rows, finder)
     if absent := [image for image, positions in zip(images, found, strict=True) if not positions]:
         problems.add(
             f"{len(absent):,} of {len(images):,} images have no row in the metadata, which the model needs: "
             f"{some(absent)}. Add their rows; a value may be empty."
+            + (f" A row counts only in its patient's folder, as in {moved.iloc[0]}." if len(moved) else "")
         )
     for image, positions in zip(images, found, strict=True):
         if len(positions) > 1:
-            problems.add(f"Several rows name {image}: {some(rows['where'][positions], 3, '; ')}. Keep one.")
+            problems.add(
+                f"Several rows name {image}: {some(rows['where'][positions], 3, '; ')}. If they mean different "
+                "images, add a patient or folder column. Otherwise make them agree."
+            )
             break
     problems.raise_if_any()
     used = rows.iloc[[positions[0] for positions in found]]
@@ -77,12 +87,19 @@ def _joined(images: list[Named], rows: pd.DataFrame) -> tuple[list[Named], pd.Da
     return images, used.reset_index(drop=True)
 
 
-def _rows_of(images: list[Named], rows: pd.DataFrame) -> list[list[int]]:
+def _in_patient_folders(rows: pd.DataFrame, finder: ImageFinder, prefix: str | None) -> pd.Series:
+    """Training's rule looks at all patients' folders, and the images may be those of one. So its verdict counts."""
+    names, patients = rows["image"], rows["patient"]
+    if prefix is not None:
+        return in_folders(names, patients, prefix)
+    is_shared = patients.groupby(rows["image_id"].str.casefold()).transform("nunique") > 1
+    placed = in_folders(names, patients, finder.patient_prefix(patients)[0])
+    return finder.in_patient_folders(names, patients).mask(is_shared, placed)
+
+
+def _rows_of(images: list[Named], rows: pd.DataFrame, finder: ImageFinder) -> list[list[int]]:
     """For each image the rows that name its file, as in training, or else its id."""
-    files = [image.image for image in images if isinstance(image.image, str)]
-    finder, names = ImageFinder(Path(os.sep), files), rows["image"]
-    if "patient" in rows and not names.is_unique:
-        names = finder.in_patient_folders(names, rows["patient"])
+    names, written = rows["image"].tolist(), rows.groupby(rows["written_id"].str.casefold()).indices
     by_file: dict[str, list[int]] = {}
     by_id: dict[str, list[int]] = {}
     for position, (name, image_id) in enumerate(zip(names, rows["image_id"], strict=True)):
@@ -96,10 +113,13 @@ def _rows_of(images: list[Named], rows: pd.DataFrame) -> list[list[int]]:
 
     def rows_of(image: Named) -> list[int]:
         if not isinstance(image.image, str):
-            return by_id.get(image.id.casefold(), [])
-        # Of several copies of one file, the finder names only the first.
-        copies = [image.image] if image.image in by_file else finder.find(Path(image.image).name)
-        return (by_file.get(copies[0]) if len(copies) == 1 else None) or by_id.get(image.id.casefold(), [])
+            return by_id.get(image.id.casefold()) or list(written.get(image.id.casefold(), []))
+        if image.image in by_file:
+            return by_file[image.image]
+        # Of several copies of one file, the finder names only the first. A row with a folder means that very copy.
+        copies = finder.find(Path(image.image).name)
+        of_copy = by_file.get(copies[0], []) if len(copies) == 1 else []
+        return [row for row in of_copy if "/" not in rows["image_id"][row]] or by_id.get(image.id.casefold(), [])
 
     return list(map(rows_of, images))
 

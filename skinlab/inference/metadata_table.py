@@ -9,7 +9,9 @@ import pandas as pd
 
 from skinlab.data.cohort import METADATA
 from skinlab.data.images import image_ids
+from skinlab.data.reading.finding import in_folders
 from skinlab.data.reading.formats import FORMATS
+from skinlab.data.reading.guessing import by_name
 from skinlab.data.reading.layouts import Layout
 from skinlab.data.reading.own_table import Columns
 from skinlab.data.tables import Header, possible_headers
@@ -72,7 +74,9 @@ def _public_rows(header: Header, further: Sequence[str]) -> pd.DataFrame | None:
         layout = data_format.layout
         if layout.matches(header) and "image" in layout.columns and "sex" in {*layout.columns, *layout.optional}:
             rows = layout.read(header, further)
-            return data_format.refine(rows.assign(image_id=image_ids(rows["image"])))
+            return data_format.refine(rows.assign(image_id=image_ids(rows["image"]))).drop(
+                columns="patient", errors="ignore"
+            )
     return None
 
 
@@ -92,9 +96,10 @@ def _own_rows(header: Header, columns: Mapping[str, str], fields: Sequence[str])
     chosen = {role: names[role][0] for role in ("image", "folder", "patient", *METADATA) if role in names}
     if header.names[:2] == ["image_id", "path"]:  # a run's cohort.csv, whose paths may be another machine's
         chosen["image"] = "image_id"
+        chosen.pop("patient", None)  # the ids already have the patients' folders
     rows = Layout(chosen).read(header, [name for name in fields if name not in METADATA])
     if "folder" in rows and "image" in rows:
-        rows["image"] = rows["image"].mask(~rows["image"].str.contains(r"[/\\]"), rows["folder"] + "/" + rows["image"])
+        rows["image"] = in_folders(rows["image"], rows["folder"])
     return rows
 
 
@@ -102,5 +107,7 @@ def _names(header: Header, role: str, columns: Mapping[str, str]) -> list[str]:
     """The name that the column had in training, or else the usual ones."""
     if role in columns and plain(columns[role]) in header.names:
         return [plain(columns[role])]
+    if role == "patient":  # training refuses to ignore a likely one
+        return list(map(plain, by_name(role, header)))
     others = {"site": ["anatom_site_general_challenge", "region"]}.get(role, [])
     return Columns().candidates(role, header) or [name for name in others if name in header.names]

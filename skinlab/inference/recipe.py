@@ -1,9 +1,11 @@
 """All that a trained model needs besides its weights. It holds no path, id or image, and names no foreign code."""
 
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
+import pandas as pd
 from pydantic import Field
 from torch import nn
 
@@ -59,6 +61,21 @@ def _untrained(node: Node) -> Node:
     return node | switches
 
 
+def _patient_prefix(cohort: Path) -> str | None:
+    """Told from the ids that training gave, such as `patient_007/IMG_1`."""
+    if not cohort.is_file():
+        return None
+    with reading(cohort):
+        rows = pd.read_csv(cohort, dtype=str, keep_default_na=False, nrows=1000)
+        parts = (name.partition("/") for name in rows["image_id"])
+    prefixes = Counter(
+        folder.removesuffix(patient) if name and folder.endswith(patient) else None
+        for (folder, _, name), patient in zip(parts, rows.get("patient", ()), strict=False)
+        if patient
+    )
+    return max(prefixes, key=prefixes.__getitem__, default=None)
+
+
 class Recipe(Settings):
     format_version: int = FORMAT_VERSION
     classes: Annotated[list[str], Field(min_length=2)]
@@ -75,6 +92,8 @@ class Recipe(Settings):
     columns: dict[str, str] = {}
     synonyms: dict[str, dict[str, str | None]] = {}
     """With `columns`, how the training table spelled its metadata."""
+    patient_prefix: str | None = None
+    """If each patient had a folder in training, what stood before the id in its name. A few images cannot show that."""
     networks: Annotated[list[Architecture], Field(min_length=1)]
     ensemble: Ensemble = Ensemble()
 
@@ -82,7 +101,8 @@ class Recipe(Settings):
     def of_run(cls, run: Run) -> Self:
         if "evaluated" in run.config:
             raise UserError(f"{run.folder} holds scores and no model. Name the run: {run.config['evaluated']}.")
-        config, fields = run.config, [*METADATA, "image"]
+        config, fields = run.config, [*METADATA, "image", "folder", "patient"]
+        patient_prefix = _patient_prefix(run.folder / "cohort.csv")
         with reading(run.config_file):
             columns, synonyms = config["data"].get("columns", {}), config["data"].get("synonyms", {})
             return cls._checked(
@@ -92,6 +112,7 @@ class Recipe(Settings):
                 metadata_fields=config.get("metadata_fields", METADATA),
                 columns={role: columns[role] for role in fields if columns.get(role) not in (None, "auto", "none")},
                 synonyms={role: synonyms[role] for role in METADATA if synonyms.get(role)},
+                patient_prefix=patient_prefix,
                 networks=[Architecture.of(member.config) for member in run.members or [run]],
                 ensemble=config.get("ensemble", {}),
             )

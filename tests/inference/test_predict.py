@@ -101,6 +101,32 @@ def test_a_row_never_serves_two_patients_images(skinlab, with_metadata):
     assert_same(alone, "out.csv")
 
 
+@pytest.mark.parametrize("prefix", ["", "patient_"])
+def test_a_row_serves_only_its_own_patients_folder(skinlab, with_metadata, prefix):
+    sheet = pd.DataFrame({"PatNr": [str(row // 2) for row in range(32)], "Foto": ["IMG_1.JPG", "IMG_2.JPG"] * 16})
+    sheet = sheet.assign(label=["nevus", "melanoma"] * 16, age=range(20, 84, 2))
+    for row in sheet.itertuples():
+        write_image(f"own/{prefix}{row.PatNr}/{row.Foto}", row.Index)
+    sheet.to_csv("own/all.csv", index=False)
+    data = "data=local", "data.root=own", "data.columns.patient=PatNr", "data.columns.image=Foto"
+    run = train_tiny("runs", *data, "fusion=metadata_concat")
+    model, folder = package.load(run.folder), f"own/{prefix}13"
+    everyone = model.predict("own", "own/all.csv")
+    assert_same(run.predictions.table, everyone)
+    assert_same(model.predict(folder, "own/all.csv"), everyone)
+    other_model = package.load(with_metadata.folder)
+    by_id = sheet.drop(columns="label").rename(columns={"Foto": "image"})
+    assert_same(other_model.predict(folder, by_id), other_model.predict("own", by_id))
+
+    sheet.query("PatNr == '3'").to_csv("one.csv", index=False)
+    outcome = skinlab("predict", run.folder, f"{folder}/IMG_1.JPG", "--metadata", "one.csv")
+    assert outcome.code == 1
+    assert "have no row" in outcome.err
+    shutil.copy(f"own/{prefix}3/IMG_1.JPG", folder)
+    with pytest.raises(UserError, match="1 of 2 images have no row"):
+        model.predict([f"own/{prefix}3/IMG_1.JPG", f"{folder}/IMG_1.JPG"], "one.csv")
+
+
 def test_a_ham10000_table_is_read_as_in_training(skinlab, with_metadata):
     write_image("a.jpg")
     Path("ham.csv").write_text("lesion_id,image_id,dx,dx_type,age,sex,localization\nHAM_1,a,nv,histo,0.0,male,back")

@@ -78,21 +78,31 @@ class ImageFinder:
 
     def in_patient_folders(self, names: pd.Series, patients: pd.Series) -> pd.Series:
         """Puts the patient's folder, such as `007` or `patient_007`, before each bare name, if most have one."""
+        prefix, count = self.patient_prefix(patients)
+        if count * 2 <= len({_folded(patient) for patient in patients.unique()} - {""}):
+            return names
+        placed = in_folders(names, patients, prefix)
+        bare = placed != names
+        # Folders such as part_1 can resemble patients' by chance.
+        found = sum(map(self.has, names[bare]))
+        fitting = sum((_folded(name).partition("/")[0], _stem(name)) in self._by_folder for name in placed[bare])
+        return placed if fitting * 2 > found else names
+
+    def patient_prefix(self, patients: pd.Series) -> tuple[str, int]:
+        """What most often stands before a patient's id in a folder's name, and in how many folders."""
         ids = {_folded(patient) for patient in patients.unique()} - {""}
         paths = {file.rpartition(os.sep)[0] for files in self.by_stem.values() for file in files}
         folders = {folder for path in paths for folder in Path(path).relative_to(self.root).parts}
         prefixes = Counter(
             folder[:cut] for folder in folders for cut in range(len(folder)) if _folded(folder[cut:]) in ids
         )
-        prefix, count = min(prefixes.items(), key=lambda item: (-item[1], item[0]), default=("", 0))
-        if count * 2 <= len(ids):
-            return names
-        bare = (names != "") & (patients != "") & ~names.str.contains(r"[/\\]")
-        placed = names.mask(bare, prefix + patients + "/" + names)
-        # Folders such as part_1 can resemble patients' by chance.
-        found = sum(map(self.has, names[bare]))
-        fitting = sum((_folded(name).partition("/")[0], _stem(name)) in self._by_folder for name in placed[bare])
-        return placed if fitting * 2 > found else names
+        return min(prefixes.items(), key=lambda item: (-item[1], item[0]), default=("", 0))
+
+
+def in_folders(names: pd.Series, folders: pd.Series, prefix: str = "") -> pd.Series:
+    """Puts its row's folder before each name that has none."""
+    bare = (names != "") & (folders != "") & ~names.str.contains(r"[/\\]")
+    return names.mask(bare, prefix + folders.str.rstrip("/\\") + "/" + names)
 
 
 def _same(file: str, other: str) -> bool:

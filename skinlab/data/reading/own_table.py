@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from skinlab.data.reading.finding import in_folders
 from skinlab.data.reading.layouts import extra_positions
 from skinlab.data.tables import Header, read_columns
 from skinlab.data.vocabulary import plain, squeezed
@@ -85,8 +86,7 @@ class Columns(Settings):
         self._refuse_unnamed_ids(header, positions, problems)
         rows = read_columns(header, positions | extra_positions(header, extra))
         if "folder" in rows:
-            bare = (rows["folder"] != "") & (rows["image"] != "") & ~rows["image"].str.contains(r"[/\\]")
-            rows["image"] = rows["image"].mask(bare, rows["folder"].str.rstrip("/\\") + "/" + rows["image"])
+            rows["image"] = in_folders(rows["image"], rows["folder"])
         return rows
 
     def _refuse_unnamed_ids(self, header: Header, positions: dict[str, int], problems: Problems) -> None:
