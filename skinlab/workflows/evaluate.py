@@ -1,5 +1,7 @@
 """`skinlab evaluate`: a finished run's scores on another labelled set."""
 
+import re
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -68,10 +70,15 @@ def evaluate(
 
 
 def _job(overrides: Sequence[str], config_dir: Path | None) -> Job:
+    if paths := [text for text in overrides if "=" not in text and not re.match(r"~\w", text)]:
+        root = shlex.quote(f"data.root={paths[0]}")
+        raise UserError(
+            f"{paths[0]} is not a setting. To score on a folder of labelled images, pass data=local {root}."
+        )
     keys = list(map(_setting, overrides))
     if idle := [text for text, key in zip(overrides, keys, strict=True) if key not in _SETTINGS]:
         raise UserError(f"{idle[0]} has no effect on a finished run. evaluate takes only {', '.join(_SETTINGS)}.")
-    if "data" not in keys:
+    if "data" not in map(key_of, overrides):
         raise UserError("Name the labelled set, as in data=isic2017, or data=local data.root=FOLDER.")
     return compose_jobs(overrides, config_dir=config_dir)[0]
 
@@ -91,10 +98,13 @@ def _setting(override: str) -> str:
 
 def _identity(trained: Run, cohort: Cohort, tta: bool) -> Identity:
     weights = [digest(member.weights_file.read_bytes()) for member in trained.members or [trained]]
+    with reading(trained.config_file):
+        training_code = trained.config["identity"]["code"]
+    evaluating_code = source_digest(Path(__file__).parents[1])
     return Identity(
-        config=digest([trained.config_file.read_text(encoding="utf-8"), weights, tta]),
+        config=digest([trained.config_file.read_text(encoding="utf-8"), weights, tta, evaluating_code]),
         cohort=digest([cohort.saved_columns.drop(columns="path").to_csv(index=False), sorted(cohort.malignant)]),
-        code=source_digest(Path(__file__).parents[1]),
+        code=training_code,
     )
 
 

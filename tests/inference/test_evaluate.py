@@ -47,6 +47,15 @@ def test_evaluations_can_be_compared(skinlab, plain, with_metadata):
     assert "metadata_concat" in outcome.out
 
 
+def test_an_evaluation_has_its_runs_training_code_and_is_redone_by_new_code(skinlab, plain, monkeypatch):
+    command = "evaluate", plain.folder, *local(write_data_set("other"))
+    assert skinlab(*command).code == 0
+    assert evaluation().config["identity"]["code"] == plain.config["identity"]["code"]
+    monkeypatch.setattr("skinlab.workflows.evaluate.source_digest", lambda path: "edited")
+    assert skinlab(*command).code == 0
+    assert len(list(Path("runs/evaluations").glob("*/metrics.json"))) == 2
+
+
 def test_classes_meet_in_the_hierarchy(skinlab, plain):
     """The model knows basal cell carcinoma, melanoma, nevus and seborrheic keratosis."""
     write_data_set("other", label=["MEL", "benign", "nevus", "squamous_cell_carcinoma"] * 6)
@@ -118,7 +127,13 @@ def test_another_clinics_patient_numbers_mean_nothing(skinlab, public):
 
 @pytest.mark.parametrize(
     ("overrides", "message"),
-    [([], "Name the labelled set"), (["data=demo", "seed=1"], "seed=1 has no effect"), (local("own"), "do not match")],
+    [
+        ([], "Name the labelled set"),
+        (["data.limit=30"], "Name the labelled set"),
+        (["/my photos"], "data=local 'data.root=/my photos'"),
+        (["data=demo", "seed=1"], "seed=1 has no effect"),
+        (local("own"), "do not match"),
+    ],
 )
 def test_evaluate_names_mistakes(skinlab, plain, overrides, message):
     write_data_set("own", label=["cat", "dog"] * 12)
