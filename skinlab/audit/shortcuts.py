@@ -23,6 +23,7 @@ def missing_values(cohort: Cohort) -> pd.DataFrame:
 def shortcuts(cohort: Cohort, sizes: pd.DataFrame) -> pd.DataFrame:
     """For each `clue` and `label`, the cross-validated `auroc` against the rest, and the `noise` of a useless clue's.
 
+    `column` is the one that scores best by itself, where a clue from the metadata is three times beyond its noise.
     Folds are whole groups. The test split is left out, since people choose their inputs by this.
     """
     table = cohort.table[cohort.table["split"] != "test"]
@@ -36,13 +37,18 @@ def shortcuts(cohort: Cohort, sizes: pd.DataFrame) -> pd.DataFrame:
     folds = deal(table["group"], table["label"], dict.fromkeys(map(str, range(_FOLDS)), 1), seed=0)
     groups = table.groupby("label")["group"].nunique()
     noise = np.sqrt((1 / groups + 1 / (groups.sum() - groups)) / 12)  # the Mann-Whitney statistic's
-    rows = [
-        (clue, label, auroc, noise[label])
-        for clue, columns in clues.items()
-        if len(varying := columns.columns[columns.nunique(dropna=False) > 1])
-        for label, auroc in _cross_validated(columns[varying], table["label"], folds).items()
-    ]
-    return pd.DataFrame(rows, columns=["clue", "label", "auroc", "noise"]).astype({"auroc": float, "noise": float})
+    rows = []
+    for clue, columns in clues.items():
+        if not len(varying := columns.columns[columns.nunique(dropna=False) > 1]):
+            continue
+        scores = _cross_validated(columns[varying], table["label"], folds)
+        best = {}
+        if set(varying) <= {*METADATA, *cohort.inputs} and (scores - 0.5 - 3 * noise).max() > 0:
+            alone = {name: _cross_validated(columns[[name]], table["label"], folds) for name in varying}
+            best = pd.DataFrame(alone).idxmax(axis=1).to_dict()
+        rows += [(clue, label, auroc, noise[label], best.get(label, "")) for label, auroc in scores.items()]
+    found = pd.DataFrame(rows, columns=["clue", "label", "auroc", "noise", "column"])
+    return found.astype({"auroc": float, "noise": float})
 
 
 def _cross_validated(columns: pd.DataFrame, labels: pd.Series, folds: pd.Series) -> pd.Series:

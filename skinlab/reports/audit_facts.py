@@ -115,10 +115,15 @@ class Audit:
         for best in telling.sort_values("auroc", ascending=False).drop_duplicates("clue").itertuples():
             # Age and site are real evidence, up to a point. The other clues never are.
             is_evidence = best.clue == "metadata" and best.auroc < _GIVEAWAY_AUROC
+            advice = "A model must beat that." if is_evidence else "A model may learn this in place of the lesion."
+            if best.column:
+                advice += f" The column {best.column!r} gives most away."
+            if best.column in self.cohort.inputs and not is_evidence:
+                advice += " If it is known only after the diagnosis, remove it from data.inputs."
             yield Finding(
                 "note" if is_evidence else "warning",
                 f"The label can be guessed from {best.clue} alone: the AUROC for {best.label} is {best.auroc:.2f}. "
-                + ("A model must beat that." if is_evidence else "A model may learn this in place of the lesion."),
+                + advice,
             )
 
     def _gaps(self) -> Iterator[Finding]:

@@ -1,3 +1,4 @@
+import re
 import shutil
 from pathlib import Path
 
@@ -139,6 +140,13 @@ def test_gaps_and_sizes_that_give_away_the_label_are_named(skinlab, tmp_path, gi
     assert "sex for 50%" in out
     assert "30 x 20" in out
     assert listed_pairs() == []
+
+
+def test_the_column_that_gives_most_away_is_named(skinlab, tmp_path):
+    columns = {"mm": ["", "", "3", "4", "5"] * 16, "Tumordicke": ["", "1.2"] * 40, "age": [40, 50, ""] * 26 + [1, 2]}
+    write_data_set(tmp_path / "data", 80, **columns)
+    out = skinlab("audit", "data=local", "data.root=data", "data.inputs=[mm,Tumordicke]", NO_NETWORK).out
+    assert set(re.findall(r"The column '(\w+)' gives most away", " ".join(out.split()))) == {"Tumordicke"}
 
 
 def test_the_leak_of_a_split_by_image_is_counted(skinlab, tmp_path):
