@@ -1,6 +1,9 @@
 """How common a model's probabilities take each class to be, and how to make them assume otherwise."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from difflib import get_close_matches
+from shlex import quote
 from typing import Self
 
 import numpy as np
@@ -56,10 +59,25 @@ def _shares(amounts: ArrayLike) -> NDArray:
 def _by_class(wanted: Wanted, classes: Sequence[str]) -> list[float]:
     pairs = [part.rpartition("=")[::2] for part in wanted.split(",")] if isinstance(wanted, str) else wanted.items()
     given = {name.strip(): share for name, share in pairs}
-    if len(pairs) != len(classes) or given.keys() != set(classes):
-        example = ",".join(f"{name}=1" for name in classes)
-        raise UserError(f"The prior must be uniform, training, or one share or count for each class, as in {example}.")
+    if faults := list(_faults([name.strip() for name, _ in pairs], classes)):
+        example = quote(",".join(f"{name}=1" for name in classes))
+        rule = f"The prior must be uniform, training, or one share or count for each class, as in {example}."
+        raise UserError(" ".join([*faults, rule]))
     try:
         return _AMOUNTS.validate_python([given[name] for name in classes])
     except ValidationError as error:
         raise UserError(f"The prior must be numbers of 0 or more, not {error.errors()[0]['input']!r}.") from None
+
+
+def _faults(names: Sequence[str], classes: Sequence[str]) -> Iterator[str]:
+    by_lower_case = {name.lower(): name for name in classes}
+    for name, count in Counter(names).items():
+        if not name:
+            yield "A part is not written as CLASS=NUMBER."
+        elif name not in classes:
+            close = get_close_matches(name.lower(), by_lower_case, 1)
+            yield f"The model has no class {name!r}." + (f" Did you mean {by_lower_case[close[0]]!r}?" if close else "")
+        elif count > 1:
+            yield f"The class {name!r} is named {count} times."
+    if missing := [name for name in classes if name not in names]:
+        yield f"There is no number for {some(map(repr, missing), 30)}."

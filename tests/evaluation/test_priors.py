@@ -38,6 +38,19 @@ def test_a_mistaken_prior_is_refused(wanted):
         Prior.of([1, 1], [1, 3]).factors(wanted, ["a", "b"])
 
 
+@pytest.mark.parametrize(
+    ("wanted", "message"),
+    [
+        ("nevus=1", "no number for 'Melanom'"),
+        ("nevus=1,Melanom=1,nevus=2", "'nevus' is named 2 times"),
+        ({"nevus": 1, "melanon": 1}, "no class 'melanon'. Did you mean 'Melanom'"),
+    ],
+)
+def test_the_class_at_fault_is_named(wanted, message):
+    with pytest.raises(UserError, match=message):
+        Prior.of([1, 1], [1, 3]).factors(wanted, ["Melanom", "nevus"])
+
+
 def test_a_run_says_its_prior_and_predict_takes_another(skinlab, tmp_path):
     run = train_tiny(tmp_path, "loss=weighted_ce")
     assert "assume that all classes are equally common" in run.report_file.read_text()
