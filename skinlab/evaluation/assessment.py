@@ -4,7 +4,7 @@ A table is a list of rows. A cell is text, a count, a number or an `Estimate`.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -78,9 +78,6 @@ class Assessment:
     def scores(self) -> dict[str, Estimate]:
         """`HEADLINES`, as the mean over repeats."""
         images, found = self.images, {name: self._estimates[name] for name in _OVERALL}
-        groups = images.rows.groupby("label")["group"].nunique()
-        for name, count in ("accuracy", images.rows["group"].nunique()), ("balanced_accuracy", groups.min()):
-            found[name] = replace(found[name], groups=int(count))
         if (marks := images.is_malignant) is None:
             return found
         rates = self._rates(marks[images.labels], marks[self.predicted])
@@ -93,16 +90,9 @@ class Assessment:
         return {"sensitivity": shares[1], "specificity": shares[0]}
 
     def per_class(self) -> list[Row]:
-        images = self.images
-        # The same sensitivities, but with an interval that stays honest where every image is right, or none.
-        found = images.bootstrap.shares(
-            (self.predicted == images.labels).mean(axis=0), images.labels, len(images.classes)
-        )
         return [
-            {"class": name, **support}
-            | {rate: self._estimates[f"{rate}:{name}"] for rate in _OF_A_CLASS}
-            | {"sensitivity": sensitivity}
-            for (name, support), sensitivity in zip(images.class_support.items(), found, strict=True)
+            {"class": name, **support} | {rate: self._estimates[f"{rate}:{name}"] for rate in _OF_A_CLASS}
+            for name, support in self.images.class_support.items()
         ]
 
     @cached_property

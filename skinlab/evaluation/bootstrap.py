@@ -16,9 +16,12 @@ from scipy import sparse
 
 from skinlab.evaluation.metrics import image_losses, macro_average, outcome_scores, outcomes_of, rates, ratio
 from skinlab.evaluation.predictions import Predictions
-from skinlab.evaluation.significance import z_test
+from skinlab.evaluation.significance import ROUNDING, z_test
 
 RESAMPLES = 1000
+_FEWEST_GROUPS = 5
+"""Fewer cannot show how much a score varies."""
+_SPANS = {"mcc": (-1.0, 1.0), "loss": (0.0, np.inf)}
 _WEIGHTS_AT_ONCE = 2_000_000
 _SIDES: Final = "left", "right"
 
@@ -29,30 +32,46 @@ class Estimate:
 
     value: float
     resampled: NDArray
-    groups: int = 0
-    """Of a share: how many groups it rests on."""
+    groups: tuple[int, ...]
+    """How many groups it rests on. A mean over classes has a count for each."""
+    span: tuple[float, float] = (0.0, 1.0)
+    """The values that the score can take."""
+    is_share: bool = False
 
     @classmethod
     def mean(cls, estimates: Sequence["Estimate"]) -> "Estimate":
         """Over those that are defined, in each resample."""
         table = np.array([np.append(each.value, each.resampled) for each in estimates]).T
         means = macro_average(table, np.ones(len(estimates)))
-        return cls(float(means[0]), means[1:], min((each.groups for each in estimates if each.groups), default=0))
+        groups = tuple(count for each in estimates for count in each.groups if count) or (0,)
+        return cls(float(means[0]), means[1:], groups, is_share=all(each.is_share for each in estimates))
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         """The paired difference, if both come from one `Bootstrap`."""
-        return Estimate(self.value - other.value, self.resampled - other.resampled)
+        span = self.span[0] - other.span[1], self.span[1] - other.span[0]
+        groups = min(self.groups, other.groups, key=min)
+        return Estimate(self.value - other.value, self.resampled - other.resampled, groups, span)
 
     @cached_property
     def _defined(self) -> NDArray:
         return self.resampled[~np.isnan(self.resampled)]
 
+    @property
+    def _has_few_groups(self) -> bool:
+        return min(self.groups) < _FEWEST_GROUPS
+
     @cached_property
     def _bounds(self) -> Sequence[float]:
-        if self.groups and self.value in (0, 1):  # every resample agrees, so Clopper and Pearson's bound stands in
-            bound = 0.025 ** (1 / self.groups)
-            return (bound, 1.0) if self.value else (0.0, 1 - bound)
-        return np.quantile(self._defined, [0.025, 0.975]).tolist() if len(self._defined) else (np.nan, np.nan)
+        """Resamples hold only cases that were seen. Where that makes them agree too well, the unseen ones count."""
+        if np.isnan(self.value) or not len(self._defined):
+            return np.nan, np.nan
+        low, high = np.quantile(self._defined, [0.025, 0.975]).tolist()
+        if not (self.is_share or self._has_few_groups or high - low < ROUNDING):
+            return low, high
+        rarest = [count for count in self.groups if count < _FEWEST_GROUPS] or [min(self.groups)]
+        unseen = max(sum(map(_unseen, rarest)) / len(self.groups), _unseen(sum(self.groups)))
+        worst, best = (self.value + unseen * (end - self.value) for end in self.span)
+        return min(low, worst), max(high, best)
 
     @property
     def low(self) -> float:
@@ -65,7 +84,30 @@ class Estimate:
     @property
     def p_value(self) -> float:
         """Two-sided, against 0. It uses the standard error, since counting resamples gives nothing below 0.002."""
-        return z_test(self.value, self._defined.std()) if len(self._defined) else np.nan
+        if not len(self._defined):
+            return np.nan
+        return z_test(self.value, 0 if self._has_few_groups else self._defined.std())
+
+
+def _unseen(groups: int) -> float:
+    """The share of all cases that so many groups can miss: Clopper and Pearson's upper bound for none found."""
+    return 1 - 0.025 ** (1 / groups) if groups else 1.0
+
+
+def _count(groups: NDArray) -> int:
+    return int(np.count_nonzero(np.bincount(groups)))
+
+
+def _groups_behind(name: str, groups: NDArray, is_true: NDArray, is_called: NDArray) -> tuple[int, ...]:
+    """The masks are images x classes, and hold only its own class for a score of one."""
+    key, _, label = name.partition(":")
+    if not label and key.endswith(("_macro", "balanced_accuracy", "mcc")):
+        return tuple(_count(groups[column]) for column in is_true.T if column.any())
+    if not label:
+        return (_count(groups),)
+    sides = {"specificity": [~is_true], "fpr": [~is_true], "ppv": [is_called], "npv": [~is_called]}
+    sides["auroc"] = [is_true, ~is_true]
+    return (min(_count(groups[side[:, 0]]) for side in sides.get(key, [is_true])),)
 
 
 class Bootstrap:
@@ -89,22 +131,31 @@ class Bootstrap:
         """
         names = list(names)
         each = [self._of_run(run, names) for run in ([runs] if isinstance(runs, Predictions) else runs)]
-        means = np.mean(each, axis=0)
-        return {name: Estimate(float(row[0]), row[1:]) for name, row in zip(names, means, strict=True)}
+        found = {}
+        for name, of_runs in zip(names, zip(*each, strict=True), strict=True):
+            values, groups = zip(*of_runs, strict=True)
+            means, (key, _, label) = np.mean(values, axis=0), name.partition(":")
+            is_share = key != "auroc" if label else key.endswith("accuracy")
+            span = _SPANS.get(key, (0.0, 1.0))
+            found[name] = Estimate(float(means[0]), means[1:], min(groups, key=min), span, is_share)
+        return found
 
     def shares(self, hits: NDArray, bins: NDArray, size: int) -> list[Estimate]:
         """The mean of `hits` in each of `size` bins. Both arrays have a value for each of the rows."""
         means = ratio(self._totals(self._groups, bins, size, hits), self._totals(self._groups, bins, size))
         values = ratio(np.bincount(bins, hits, size), np.bincount(bins, minlength=size))  # in double precision
         groups = np.diff(self._matrix(self._groups, bins, size, 1).indptr)
-        return [Estimate(float(v), row[1:], int(n)) for v, row, n in zip(values, means, groups, strict=True)]
+        found = zip(values, means, groups, strict=True)
+        return [Estimate(float(value), row[1:], (int(count),), is_share=True) for value, row, count in found]
 
     def auroc(self, is_positive: NDArray, repeats: NDArray) -> Estimate:
         """The mean over repeats, each of which has a probability for each of the rows."""
         means = np.mean([self._auroc(self._groups, is_positive, probability) for probability in repeats], axis=0)
-        return Estimate(float(means[0]), means[1:])
+        groups = min(_count(self._groups[side]) for side in (is_positive, ~is_positive))
+        return Estimate(float(means[0]), means[1:], (groups,))
 
-    def _of_run(self, run: Predictions, names: list[str]) -> list[NDArray]:
+    def _of_run(self, run: Predictions, names: list[str]) -> list[tuple[NDArray, tuple[int, ...]]]:
+        """Each score in the sample and the resamples, and the groups that it rests on."""
         positions = self._images.get_indexer(run.table["image_id"])
         if (positions < 0).any():
             raise ValueError("The predictions hold images that the bootstrap's rows lack. Pass one split of both.")
@@ -114,7 +165,7 @@ class Bootstrap:
         right = self._totals(groups, labels, size, labels == predicted).T
         outcomes = outcomes_of(right, support, self._totals(groups, predicted, size).T)
         found, per_class = outcome_scores(outcomes), rates(*outcomes)
-        is_true = labels[:, None] == np.arange(size)
+        is_true, is_called = (indices[:, None] == np.arange(size) for indices in (labels, predicted))
         if any(name == "auroc_macro" or name.startswith("auroc:") for name in names):
             columns = zip(is_true.T, probabilities.T, strict=True)
             per_class["auroc"] = np.stack([self._auroc(groups, *column) for column in columns], axis=1)
@@ -124,8 +175,13 @@ class Bootstrap:
         if "loss" in names:
             total = self._totals(groups, np.zeros_like(labels), 1, image_losses(labels, probabilities))[0]
             found["loss"] = ratio(total, support.sum(axis=1))
-        parts = (name.partition(":") for name in names)
-        return [per_class[key][:, classes.index(label)] if label else found[key] for key, _, label in parts]
+        scores = []
+        for name in names:
+            key, _, label = name.partition(":")
+            own = [classes.index(label)] if label else list(range(size))
+            values = per_class[key][:, own[0]] if label else found[key]
+            scores.append((values, _groups_behind(name, groups, is_true[:, own], is_called[:, own])))
+        return scores
 
     def _matrix(self, groups: NDArray, bins: NDArray, size: int, values: NDArray | float) -> sparse.csr_array:
         cells = np.broadcast_to(values, len(bins)).astype(np.float32)

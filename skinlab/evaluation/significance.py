@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-_ROUNDING = 1e-6
+ROUNDING = 1e-6
 
 
 class McNemar(NamedTuple):
@@ -27,8 +27,8 @@ class DeLong(NamedTuple):
 
 def z_test(difference: float, error: float) -> float:
     """The two-sided p-value. Cases too few to vary give an error of 0, which is no evidence, so that gives NaN."""
-    if error < _ROUNDING:
-        return 1.0 if abs(difference) < _ROUNDING else np.nan
+    if error < ROUNDING:
+        return 1.0 if abs(difference) < ROUNDING else np.nan
     return float(2 * special.ndtr(-abs(difference) / error))
 
 

@@ -1,7 +1,7 @@
 """A grid's scores and the paper's claims, with intervals."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -92,7 +92,7 @@ class Findings:
         found = bootstrap.scores(repeats, names)
         # Hard labels give a ROC curve with one corner.
         across, up = found["specificity_micro"], found["sensitivity_micro"]
-        found[_OF_LABELS] = Estimate((across.value + up.value) / 2, (across.resampled + up.resampled) / 2)
+        found[_OF_LABELS] = replace(Estimate.mean([across, up]), groups=up.groups)
         if sides := [side for repeat in repeats if (side := repeat.benign_malignant(self.cohort.malignant))]:
             found[_MISSED] = bootstrap.scores(sides, ["fnr:malignant"])["fnr:malignant"]
         return {name: found[name] for name in self.metrics if name in found}
@@ -129,7 +129,7 @@ class Findings:
                     {"claim": claim, "cell": cell, "baseline": baseline, "metric": metric}
                     | {"published": self.published(cell, metric) - self.published(baseline, metric)}
                     | _with_interval(gain)
-                    | {"verdict": "holds" if gain.low > 0 else "reversed" if gain.high < 0 else "not shown"}
+                    | {"verdict": "holds" if gain.low > 0 else "reversed" if gain.high < 0 else "inconclusive"}
                     | {f"mcnemar_{name}": value for name, value in counts.items() if metric == "accuracy"}
                 )
         return self._described(rows)

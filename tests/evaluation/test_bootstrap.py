@@ -57,7 +57,7 @@ def test_a_difference_is_paired_and_seeds_are_averaged():
     rows = lesions()
     good, poor, sampler = guesses(rows, 2), guesses(rows, 0.5), Bootstrap(rows)
     same = difference(sampler, good, good, "mcc")
-    assert (same.value, same.low, same.high, same.p_value) == (0, 0, 0, 1)
+    assert (same.value, same.p_value) == (0, 1) and same.low == -same.high < -0.05
     whole, half = (difference(sampler, runs, poor, "mcc") for runs in (good, [good, poor]))
     assert whole.low > 0 and whole.p_value < 0.01
     assert (half.value, half.low, half.high) == pytest.approx((whole.value / 2, whole.low / 2, whole.high / 2))
@@ -68,6 +68,34 @@ def test_a_single_patient_is_no_evidence_of_a_difference():
     sampler = Bootstrap(rows.assign(group="one patient"))
     gap = difference(sampler, guesses(rows, 2), guesses(rows, 0.5), "accuracy")
     assert gap.value > 0 and np.isnan(gap.p_value)
+
+
+@settings(max_examples=15)
+@given(st.integers(1, 30), st.integers(0, 99), st.sampled_from([0, 1, 50]))
+def test_no_score_or_difference_has_an_interval_without_width(count, seed, skill):
+    rows = lesions(count, seed=seed)
+    names = [*NAMES, *(f"{rate}:melanoma" for rate in ("sensitivity", "specificity", "ppv", "npv", "f1", "auroc"))]
+    found = Bootstrap(rows, 100).scores([guesses(rows, skill, seed), guesses(rows, 50)], names)
+    for name, score_found in found.items():
+        for each in score_found, score_found - score_found:
+            assert np.isnan(each.value) or each.high - each.low > (0 if name == "loss" else 0.01), name
+
+
+def test_a_single_melanoma_on_which_seeds_disagree_proves_nothing():
+    rows = lesions(classes=["basal_cell_carcinoma", "nevus"])
+    rows.loc[:1, "label"] = "melanoma"
+    right, wrong, sampler = guesses(rows, 50), guesses(rows, -50), Bootstrap(rows)
+    for each in sampler.scores([right, wrong], ["sensitivity:melanoma", "auroc:melanoma"]).values():
+        assert each.low < 0.05 and each.high > 0.95
+    gap = difference(sampler, right, guesses(rows, 1), "auroc:melanoma")
+    assert gap.low < -0.9 and np.isnan(gap.p_value)
+
+
+def test_each_tiny_class_widens_a_mean_over_classes():
+    rows = lesions(classes=["nevus"])
+    rows.loc[:1, "label"], rows.loc[2:3, "label"] = CLASSES[:2]
+    found = Bootstrap(rows).scores(guesses(rows, 50), ["balanced_accuracy"])["balanced_accuracy"]
+    assert found.low == pytest.approx((1 + 2 * stats.binomtest(1, 1).proportion_ci().low) / 3)
 
 
 def test_unknown_images_are_refused():
