@@ -7,6 +7,7 @@ import pandas as pd
 
 from skinlab.data.tables import write_csv
 from skinlab.reports import plots
+from skinlab.reports.findings import Cell
 from skinlab.reports.pages import write_page
 from skinlab.reports.tables import RATE_NAMES, SPLIT_NAMES, Table, cohort_table, rate
 from skinlab.reproduction.figures import SECTIONS
@@ -73,7 +74,8 @@ def _departures(protocols: Sequence[Findings]) -> list[str]:
 
 def _interval(row: pd.Series, sign: str = "") -> str:
     value, low, high = (f"{row[column]:{sign}.3f}" for column in ("ours", "ci_low", "ci_high"))
-    return "-" if pd.isna(row["ours"]) else f"{value} ({low} to {high})"
+    verdict = f", {row['verdict']}" if "verdict" in row else ""
+    return "-" if pd.isna(row["ours"]) else Cell(value + verdict, f"({low} to {high})")
 
 
 def _published(value: float, sign: str = "") -> str:
@@ -109,14 +111,14 @@ def _cell_table(protocols: Sequence[Findings], cell: str) -> Table:
 
 
 def _claim_tables(protocols: Sequence[Findings]) -> dict[str, Table]:
-    names = [name for each in protocols for name in (f"Difference ({each.protocol} protocol)", "Verdict")]
+    names = [f"Difference ({each.protocol} protocol)" for each in protocols]
     tables: dict[str, Table] = {}
     for index, row in protocols[0].claims.iterrows():
         found = [findings.claims.loc[index] for findings in protocols]
         table = tables.setdefault(row["claim"], Table(["Cell", "Against", "Metric", "Published", *names], []))
         table.rows.append(
             [row["cell"], row["baseline"], _METRIC_NAMES[row["metric"]], _published(row["published"], "+")]
-            + [text for each in found for text in (_interval(each, "+"), each["verdict"])]
+            + [_interval(each, "+") for each in found]
         )
     return tables
 

@@ -48,6 +48,8 @@ def test_a_changed_paper_is_scored_but_not_called_a_reproduction(skinlab):
         cell, baseline = (results.loc[("paper", name, claim.metric), "ours"] for name in (claim.cell, claim.baseline))
         assert claim.ours == pytest.approx(cell - baseline, abs=2e-6)
     page = Path("runs/paper4-modified/reproduction.html").read_text()
+    assert set(claims["verdict"]) <= {"holds", "reversed", "inconclusive"}
+    assert page.count(", inconclusive <small>") == (claims["verdict"] == "inconclusive").sum() > 0
     assert "trainer.max_epochs is 1 instead of 50" in page
     assert "instead of 1,279 images in 2 classes" in page
 
