@@ -48,8 +48,10 @@ hydra:
 
       Trains a model, scores it and writes a report. With -m, values such as seed=0,1,2 are swept.
       For your own images, pass data=local data.root=FOLDER. --cfg job prints the config and stops.
+      An experiment sets several groups and keys at once. --config-dir FOLDER adds your own options.
 
       == Groups ==
+      experiment: ${hydra.help.header}
       $APP_CONFIG_GROUPS
       == Keys ==
       $CONFIG

@@ -30,6 +30,7 @@ class Job:
     differences: tuple[str, ...] = ()
     """What sets it apart from the other jobs of its sweep."""
     sweep: str = ""
+    config_dir: Path | None = None
 
     @property
     def label(self) -> str:
@@ -59,13 +60,14 @@ def compose_jobs(overrides: Sequence[str], sweep: bool = False, config_dir: Path
     if config_dir:  # its classes lie in the current folder, which only `python -m` puts on the path
         sys.path.append(str(Path.cwd()))
     with hydra.initialize_config_module("skinlab.conf", version_base="1.3"):
-        jobs = [_job(combination, search_path(config_dir)) for combination in combinations]
+        jobs = [_job(combination, config_dir) for combination in combinations]
     common = set.intersection(*map(set, combinations))
     name = f"sweep-{digest(combinations)[:8]}" if sweep else "single runs"
     return [replace(job, differences=tuple(o for o in job.overrides if o not in common), sweep=name) for job in jobs]
 
 
-def _job(overrides: tuple[str, ...], search: list[str]) -> Job:
+def _job(overrides: tuple[str, ...], config_dir: Path | None) -> Job:
+    search = search_path(config_dir)
     config = _compose([*overrides, *search])
     _refuse_hydras_sweeping(config)
     choices = {group: option for group, option in config.hydra.runtime.choices.items() if group in config}
@@ -88,7 +90,7 @@ def _job(overrides: tuple[str, ...], search: list[str]) -> Job:
     if "members" in resolved["fusion"]:
         choices["backbone"] = expand_members(resolved, list(map(key_of, overrides)), search)
     expand_sets(resolved, search)
-    return Job(resolved, choices, overrides)
+    return Job(resolved, choices, overrides, config_dir=config_dir and config_dir.resolve())
 
 
 def _refuse_hydras_sweeping(config: DictConfig) -> None:
@@ -108,7 +110,8 @@ def _compose(overrides: list[str]) -> DictConfig:
         group, _, option = str(error.missing_cfg_file).rpartition("/")
         options = ", ".join(name for name in error.options or () if not name.startswith("_"))
         any_timm = " For any other timm model, pass backbone.name=NAME." if group == "backbone" else ""
-        raise UserError(f"{group} has no option {option!r}. Choose from: {options}.{any_timm}") from None
+        own = f"For your own {group}/{option}.yaml, pass --config-dir with the folder that holds {group}/."
+        raise UserError(f"{group} has no option {option!r}. Choose from: {options}.{any_timm} {own}") from None
     except (HydraException, OmegaConfBaseException) as error:
         unknown = re.match(r"Could not override '([^']+)'", str(error))
         if not unknown:
@@ -123,7 +126,8 @@ def _unknown_key_message(key: str, overrides: list[str]) -> str:
     known = list(_keys(cast(dict[str, Any], OmegaConf.to_container(config))))
     if key.startswith("data.") and "data.root" not in known and key != "data.limit":
         return f"There is no setting {key} for generated data. To read your own folder, add data=local."
-    similar = [name for name in known if name.endswith(f".{key}")] or difflib.get_close_matches(key, known, 2)
+    whole, in_part = ([name for name in known if name.endswith(sign + key)] for sign in "._")
+    similar = whole or in_part or difflib.get_close_matches(key, known, 2)
     hint = f"Did you mean {' or '.join(similar[:2])}?" if similar else "--help lists the settings."
     return f"There is no setting {key} with these options. {hint}"
 

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
+from importlib.resources import files
 from pathlib import Path
 from unittest.mock import patch
 
@@ -15,7 +16,7 @@ from omegaconf import DictConfig
 from skinlab.errors import UserError
 from skinlab.terminal import complain, describe_error, note, say
 from skinlab.workflows.jobs import compose_jobs, search_path
-from skinlab.workflows.overrides import key_of
+from skinlab.workflows.overrides import key_of, quoted
 from skinlab.workflows.signals import obeying_signals
 
 _UNFOLLOWED = {
@@ -41,7 +42,9 @@ def launch(arguments: Sequence[str]) -> None:
     jobs = compose_jobs(options.overrides, options.multirun, options.config_dir)
     for_hydra = [*jobs[0].overrides, *search_path(options.config_dir)]
     if options.help:
-        return _hydra_main([*for_hydra, "--help"], print)
+        return _hydra_main(
+            [*for_hydra, f"hydra.help.header={quoted(_experiments(options.config_dir))}", "--help"], print
+        )
     if options.cfg:
         return print(yaml.safe_dump_all([job.config for job in jobs], sort_keys=False, allow_unicode=True), end="")
 
@@ -60,6 +63,12 @@ def launch(arguments: Sequence[str]) -> None:
         note(f"An earlier run has the same settings, but the {change} changed, so this is a new run.")
     with recording_failure(plans[0].run), obeying_signals():
         return show_scores(train(plans[0]))
+
+
+def _experiments(config_dir: Path | None) -> str:
+    """Hydra's help lists no group from the search path."""
+    folders = [Path(str(files("skinlab.experiments"))), *filter(None, [config_dir])]
+    return ", ".join(sorted({file.stem for folder in folders for file in folder.glob("experiment/*.yaml")}))
 
 
 def _refuse_unfollowed(overrides: Sequence[str], multirun: bool) -> None:

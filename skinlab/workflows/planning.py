@@ -8,7 +8,7 @@ from typing import Any
 
 from skinlab.building import build, targets
 from skinlab.data import Cohort
-from skinlab.errors import UserError
+from skinlab.errors import Problems, UserError
 from skinlab.models.architecture import backbone_nodes
 from skinlab.runs import Identity, Run
 from skinlab.runs.options import IMAGE_GROUPS
@@ -48,19 +48,19 @@ class Plan:
     @property
     def record(self) -> dict[str, Any]:
         """How the run came about, for its `config.yaml`."""
-        how = {"choices": self.job.choices, "overrides": list(self.job.overrides)}
+        how: dict[str, Any] = {"choices": self.job.choices, "overrides": list(self.job.overrides)}
+        if self.job.config_dir:
+            how["config_dir"] = str(self.job.config_dir)
         return how | provenance(targets(self.job.config))
 
 
 def plan_jobs(jobs: Sequence[Job]) -> list[Plan]:
     """Jobs with the same data settings share one reading of it."""
+    _check_quickly(jobs)
     origins = [checked_config(job.config).init_from for job in jobs]
     starts = {origin: Start(run_with_cohort(origin)) if origin else None for origin in dict.fromkeys(origins)}
     jobs = [start.adopted(job) if (start := starts[origin]) else job for job, origin in zip(jobs, origins, strict=True)]
     configs = [checked_config(job.config) for job in jobs]
-    for config in configs:  # quick checks first: reading the data can take minutes
-        for key in ("trainer", "split", "optimizer", "schedule", "augmentation", "metadata", "logger"):
-            build(getattr(config, key), key)
     read: dict[str, Cohort] = {}
     split: dict[str, Cohort] = {}
 
@@ -77,6 +77,18 @@ def plan_jobs(jobs: Sequence[Job]) -> list[Plan]:
     plans = [_plan(job, cohort_for, starts[origin]) for job, origin in zip(jobs, origins, strict=True)]
     _refuse_idle_overrides(plans)
     return plans
+
+
+def _check_quickly(jobs: Sequence[Job]) -> None:
+    """Before the data is read, which can take minutes."""
+    problems = Problems()
+    for job in jobs:
+        with problems.collecting():
+            checked_config(job.config)
+        for key in ("trainer", "split", "optimizer", "schedule", "augmentation", "metadata", "logger"):
+            with problems.collecting():
+                build(job.config.get(key), key)
+    problems.raise_if_any()
 
 
 def _plan(job: Job, cohort_for: Callable[[Config], Cohort], start: Start | None) -> Plan:
@@ -99,7 +111,7 @@ def _member_jobs(job: Job, config: Config, cohort: Cohort) -> list[Job]:
     if ensemble_for(config).method == "search" and cohort.part("val").empty:
         raise UserError("fusion.method=search needs a validation split, and this split has none. Use split=grouped.")
     return [
-        Job(member, job.choices | {"backbone": name, "fusion": "member"}, job.overrides)
+        Job(member, job.choices | {"backbone": name, "fusion": "member"}, job.overrides, config_dir=job.config_dir)
         for member, name in zip(member_configs(job.config), cycle(job.choices["backbone"].split("+")))
     ]
 

@@ -39,6 +39,8 @@ def config_of(skinlab, tmp_path):
         (["backbone=resnet19"], "Choose from: alexnet"),
         (["max_epochs=3"], "Did you mean trainer.max_epochs"),
         (["trainer.max_epoch=3"], "Did you mean trainer.max_epochs"),
+        (["epochs=3"], "Did you mean trainer.max_epochs"),
+        (["data=mine"], "--config-dir"),
         (["loss.gamma=1"], "no setting loss.gamma"),
         (["data.root=images"], "add data=local"),
         (["data=local"], "data.root"),
@@ -94,6 +96,17 @@ def test_a_sweep_in_an_experiments_file_is_refused(skinlab, tmp_path, section):
     assert "list the values after -m" in outcome.err
 
 
+def test_mistakes_in_several_groups_are_named_at_once(skinlab):
+    mistakes = "batch_size=0", "optimizer.lr=-1", "split.test=15"
+    said = skinlab("train", *mistakes).err
+    assert "3 problems" in said and all(mistake in said for mistake in mistakes)
+
+
+def test_the_help_lists_our_experiments_and_the_users(skinlab, config_of):
+    said = skinlab("train", "--help", "--config-dir", "mine").out
+    assert {"best", "paper1", "mine"} <= set(said.partition("\nexperiment: ")[2].splitlines()[0].split(", "))
+
+
 def test_an_experiment_applies_where_the_user_typed_nothing(config_of):
     config = config_of("experiment=mine", "loss.alpha=2", "optimizer.lr=0.25")
     assert (config["backbone"]["name"], config["image_size"], config["optimizer"]["lr"]) == ("resnet34", 100, 0.25)
@@ -116,6 +129,7 @@ def test_a_slash_in_a_value_nests_no_folders(skinlab, tmp_path):
     (tmp_path / "mine/loss/sharp/focal.yaml").write_text("_target_: skinlab.models.Focal\ngamma: 4\n")
     assert skinlab("train", "--config-dir", "mine", *tiny("loss=sharp/focal")).code == 0
     assert only_run("runs").config["loss"]["gamma"] == 4
+    assert only_run("runs").config["config_dir"] == str((tmp_path / "mine").resolve())
 
 
 @pytest.mark.parametrize(("image_size", "cache_size"), [(64, 256), (224, 256), (256, 320), (384, 448), (2048, 2048)])
