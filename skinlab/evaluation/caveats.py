@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from skinlab.errors import some
 from skinlab.evaluation.comparison import Contest
+from skinlab.evaluation.entries import Entry
 
 _FOLDS = 5
 _KEPT_FOR_FOLDS = "split.duplicates", "split.train_share", "split.within", "split.seed"
@@ -19,7 +20,7 @@ _KEPT_APART = {
 def between(contests: Sequence[Contest]) -> Iterator[str]:
     for number, contest in enumerate(contests[1:], 2):
         yield f"Test set {number} is neither pooled nor paired with test set 1: {contest.unlike(contests[0])}."
-    yield from (text for key, text in _KEPT_APART.items() if key in contests[0].baseline.shown)
+    yield from (text for key, text in _KEPT_APART.items() if any(key in each.baseline.shown for each in contests))
 
 
 def within(contest: Contest) -> Iterator[str]:
@@ -50,18 +51,21 @@ def within(contest: Contest) -> Iterator[str]:
     is_partial = best.first.options.get("split") == "kfold" and folds < planned
     if is_partial:
         yield f"Only {folds} of {planned} folds are finished, so not every image is scored."
-    if too_few := contest.images.too_few():
+    if best.first.is_evaluation:  # the model is given, so training again is no answer
+        if absent := [name for name, support in contest.images.class_support.items() if not support["images"]]:
+            yield f"The evaluated images lack these classes, so the macro averages leave them out: {some(absent, 12)}."
+        if too_few := contest.images.too_few(at_least=1):
+            yield f"{too_few} Evaluate on more images."
+    elif too_few := contest.images.too_few():
         if contest.is_out_of_fold and not is_partial:
             yield f"{too_few} The folds are pooled already, so only more data helps."
         else:
-            command = _kfold_command(
-                best.first.overrides if "file" not in best.first.options else None, planned if is_partial else _FOLDS
-            )
+            command = _kfold_command(best.first, planned if is_partial else _FOLDS)
             yield f"{too_few} Cross-validation scores every lesion: {command}"
 
 
-def _kfold_command(overrides: Sequence[str] | None, folds: int) -> str:
-    typed = ["data=local", "data.root=FOLDER"] if overrides is None else overrides
+def _kfold_command(entry: Entry, folds: int) -> str:
+    typed = ["data=local", "data.root=FOLDER"] if "file" in entry.options else entry.overrides
     typed = [re.sub(r"='([\w./-]+)'$", r"=\1", text) for text in typed]  # quotes that Hydra does not need
     keys = [text.partition("=")[0].lstrip("+~") for text in typed]
     kept = [
@@ -70,4 +74,6 @@ def _kfold_command(overrides: Sequence[str] | None, folds: int) -> str:
         if key.partition(".")[0] != "split" or key in _KEPT_FOR_FOLDS
     ]
     split = ["split=kfold"] if folds == _FOLDS else ["split=kfold", f"split.folds={folds}"]
-    return shlex.join(["skinlab", "train", "-m", *kept, *split, f"split.fold={','.join(map(str, range(folds)))}"])
+    split.append(f"split.fold={','.join(map(str, range(folds)))}")
+    own_configs = ["--config-dir", entry.config_dir] if entry.config_dir else []
+    return shlex.join(["skinlab", "train", "-m", *own_configs, *kept, *split])

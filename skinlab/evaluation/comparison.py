@@ -14,7 +14,7 @@ from skinlab.data.vocabulary import plain
 from skinlab.errors import UserError, some
 from skinlab.evaluation import paired
 from skinlab.evaluation.assessment import Assessment, Row
-from skinlab.evaluation.entries import Entry, Setting, scored_truth, settings_of
+from skinlab.evaluation.entries import Entry, Setting, settings_by_test_set
 from skinlab.evaluation.outside import described
 from skinlab.evaluation.scored import ScoredImages
 from skinlab.evaluation.thresholds import AIMS, Aim
@@ -144,12 +144,10 @@ class Contest:
 
 
 def contests_of(entries: Sequence[Entry], question: Question) -> list[Contest]:
-    """The one with the most settings comes first."""
-    settings, alike = settings_of(entries), defaultdict(list)
-    for setting in settings:
-        alike[setting.first.task, scored_truth(setting.repeats[0])].append(setting)
-    contests = [Contest(each, question) for each in sorted(alike.values(), key=len, reverse=True)]
+    """The one with the most images comes first."""
+    contests = [Contest(settings, question) for settings in settings_by_test_set(entries)]
     if question.baseline and not any(contest.baseline_was_named for contest in contests):
+        settings = [setting for contest in contests for setting in contest.settings]
         raise UserError(
             f"--baseline {question.baseline} fits no setting. Name a run, a file or one of: {_listed(settings)}."
         )
@@ -167,7 +165,7 @@ def contests_of(entries: Sequence[Entry], question: Question) -> list[Contest]:
 
 
 def _listed(settings: Sequence[Setting]) -> str:
-    return some((repr(setting.name) for setting in settings), 12)
+    return some(dict.fromkeys(repr(setting.name) for setting in settings), 12)
 
 
 def _is_named(setting: Setting, text: str) -> bool:

@@ -1,7 +1,7 @@
 """Decides which runs are repeats or folds of one setting, and which options tell the settings apart."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -39,6 +39,9 @@ class Entry:
     seed: str = ""
     split_seed: str = ""
     fold: str = ""
+    config_dir: str = ""
+    is_evaluation: bool = False
+    """Whether `skinlab evaluate` wrote it."""
 
     @cached_property
     def split(self) -> str:
@@ -68,7 +71,7 @@ class Setting:
     repeats: list[list[Entry]]
     """For each seed, its folds. All repeats score the same images."""
     shown: Options
-    """The options that differ between settings."""
+    """The options that differ between the settings of its test set."""
 
     @property
     def entries(self) -> list[Entry]:
@@ -87,7 +90,7 @@ class Setting:
         return pd.Series([entry.scores[split].get(score) for entry in self.entries], dtype=float)
 
 
-def scored_truth(folds: Sequence[Entry]) -> Truth:
+def _scored_truth(folds: Sequence[Entry]) -> Truth:
     return frozenset().union(*(entry.truth[entry.split] for entry in folds))
 
 
@@ -109,20 +112,26 @@ def _in_order(number: str) -> tuple[int, str]:
     return len(number), number
 
 
-def settings_of(entries: Sequence[Entry]) -> list[Setting]:
-    """In the order given."""
-    alike: dict[tuple, list[list[Entry]]] = defaultdict(list)
+def settings_by_test_set(entries: Sequence[Entry]) -> list[list[Setting]]:
+    """The test set with the most images comes first. Its settings are in the order given."""
+    alike: dict[tuple, dict[frozenset, list[list[Entry]]]] = defaultdict(lambda: defaultdict(list))
     for folds in _repeats(entries):
-        alike[frozenset(folds[0].options.items()), folds[0].task, scored_truth(folds)].append(folds)
-    bundles = [sorted(repeats, key=lambda folds: _in_order(folds[0].seed)) for repeats in alike.values()]
+        alike[_scored_truth(folds), folds[0].task][frozenset(folds[0].options.items())].append(folds)
+    largest_first = sorted(alike, key=lambda key: (len(key[0]), len(alike[key])), reverse=True)
+    return [_settings(alike[key].values()) for key in largest_first]
+
+
+def _settings(alike: Iterable[list[list[Entry]]]) -> list[Setting]:
+    bundles = [sorted(repeats, key=lambda folds: _in_order(folds[0].seed)) for repeats in alike]
+    typed = {key for repeats in bundles for folds in repeats for entry in folds for key in entry.typed}
     options = [_options_of([entry for folds in repeats for entry in folds]) for repeats in bundles]
-    keys = _differing([each for each in options if "file" not in each], {key for e in entries for key in e.typed})
+    keys = _differing([each for each in options if "file" not in each], typed)
     if any("file" in each for each in options):
         keys.append("file")
     shown = [
         {key: each.get(key, "") if key == "file" or "file" not in each else "" for key in keys} for each in options
     ]
-    if len({tuple(each.values()) for each in shown}) < len(shown):  # only their scored images differ
+    if len({tuple(each.values()) for each in shown}) < len(shown):  # no option tells them apart
         shown = [each | {"row": str(number)} for number, each in enumerate(shown, 1)]
     return [Setting(repeats, each) for repeats, each in zip(bundles, shown, strict=True)]
 

@@ -78,8 +78,8 @@ class ScoredImages:
         found = {name: subgroups(self.rows[name]) for name in columns if name in self.rows}
         return {name: levels for name, levels in found.items() if len(levels.categories) > 1}
 
-    def too_few(self) -> str:
-        """A sentence on the classes that have too few lesions for a claim, or nothing."""
+    def too_few(self, at_least: int = 0) -> str:
+        """A sentence on the classes that have too few lesions for a claim, though `at_least` so many, or nothing."""
         counts = sorted((support["lesions"], name) for name, support in self.class_support.items())
-        few = [f"{name} ({count})" for count, name in counts if count < FEWEST_LESIONS]
+        few = [f"{name} ({count})" for count, name in counts if at_least <= count < FEWEST_LESIONS]
         return f"Fewer than {FEWEST_LESIONS} scored lesions are too few for a claim: {some(few, 12)}." if few else ""

@@ -139,7 +139,10 @@ class _RunReader:
         options["variant"] = str(variants[0]) + (f".{variants[1]}" if variants[1] > 1 else "")
         label = "-".join(options[group] for group in ("backbone", "fusion", "loss") if group in options)
         typed, overrides = frozenset(typed_overrides(config)), tuple(config["overrides"])
-        entry = Entry(run.folder, label, predictions, cohort, options, typed, overrides, seed, split_seed, fold)
+        origin = {"config_dir": config.get("config_dir", ""), "is_evaluation": "evaluated" in config}
+        entry = Entry(
+            run.folder, label, predictions, cohort, options, typed, overrides, seed, split_seed, fold, **origin
+        )
         _check(entry)
         return [entry]
 

@@ -159,7 +159,7 @@ def test_folds_are_pooled_out_of_fold_and_their_file_can_be_compared(compare, sk
     (seeds[1][2].folder / "metrics.json").unlink()
     said = compare("runs")
     assert "Only 2 of 3 folds" in said and "200 against 300" in said
-    assert list(read("results")["split.fold"]) == ["0,1,2", "0,1"]
+    assert list(read("results")["folds"]) == [3, 2]
 
 
 def test_folds_that_share_a_test_split_are_repeats(compare):
@@ -192,7 +192,7 @@ def test_unlike_runs_are_not_pooled(compare, other, said, paired):
     write_run(seed=0)
     write_run(seed=1, **other)
     assert said in compare("runs")
-    assert list(read("results")["runs"]) == [1, 1] and read("results")["setting"].is_unique
+    assert list(read("results")["runs"]) == [1, 1] and read("results")["setting"].is_unique == paired
     assert Path("comparison/differences.csv").exists() == paired
 
 
@@ -202,6 +202,15 @@ def test_only_the_options_that_differ_are_shown(compare):
         write_run("focal", image_size=64 * gamma, metadata={"fitted_mean": gamma})
     compare("runs")
     assert list(read("results").columns[2:5]) == ["image_size", "loss", "runs"]
+
+
+def test_a_row_is_named_within_its_table_and_the_largest_table_comes_first(compare):
+    for loss in "ce", "focal":
+        write_run(loss, image_size=64)
+    write_run("other", image_size=32, rows=split_rows(parts=["test", "test", "val"]))
+    assert "Test set 1: 200 test images" in compare("runs")
+    names = read("results").groupby("test_set")["setting"].agg(set)
+    assert names.tolist() == [{"resnet18-image_only-other"}, {"loss=ce", "loss=focal"}]
 
 
 def test_every_plain_key_that_can_change_a_result_keeps_runs_apart(compare):
@@ -280,6 +289,22 @@ def test_too_few_lesions_bring_the_kfold_command(compare):
     ]
 
 
+def test_the_kfold_command_finds_the_users_own_configs(compare):
+    Path("my configs/loss").mkdir(parents=True)
+    Path("my configs/loss/sharp.yaml").write_text("gamma: 4")
+    write_run(overrides=["loss=sharp"], config_dir="my configs")
+    command = shlex.split(compare("runs").partition("every lesion: ")[2].splitlines()[0])
+    assert command[3] == "--config-dir"
+    assert compose_jobs(command[5:], True, Path(command[4]))[0].config["loss"] == {"gamma": 4}
+
+
+def test_an_evaluation_brings_no_advice_to_train_again(compare):
+    write_run(evaluated="elsewhere", classes=[*CLASSES, "other"])
+    said = compare("runs")
+    assert "leave them out: other." in said and "Evaluate on more images" in said
+    assert "other (0)" not in said and "kfold" not in said
+
+
 def test_anyones_file_scores_as_the_run_that_it_equals(compare):
     run = write_run()
     theirs = run.predictions.table.drop(columns="predicted").sample(frac=1, random_state=0)
@@ -299,7 +324,7 @@ def test_anyones_file_scores_as_the_run_that_it_equals(compare):
         "more.csv", index=False
     )
     compare("runs", "theirs.csv", "unlabelled", "--table", "more.csv", "--by", "Clinic", "--baseline", "theirs")
-    assert len(read("results")) == 3 and (read("differences").filter(like="difference").abs() < 1e-9).all(axis=None)
+    assert len(read("results")) == 3 and (read("differences")["difference"].abs() < 1e-9).all()
     assert read("subgroups").query("column == 'clinic' and setting == 'theirs'")["images"].tolist() == [68, 32]
 
     with_groups = read("results")["accuracy_low"][0]
