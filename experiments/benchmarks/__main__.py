@@ -2,18 +2,15 @@
 
 import argparse
 import os
-import platform
 import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
-import joblib
 import pandas as pd
-import torch
 
 from experiments.benchmarks import commands, gpu, preprocessing, scaling, training
 from experiments.benchmarks.inputs import Inputs
-from skinlab.training.hardware import cpu_has_bf16
+from experiments.benchmarks.measuring import hardware
 
 _BENCHMARKS = {
     benchmark.__name__: benchmark
@@ -23,14 +20,6 @@ _BENCHMARKS = {
         *(commands.startup, commands.predict, scaling.scaling),
     )
 }
-
-
-def hardware() -> str:
-    description = Path("/proc/cpuinfo")
-    lines = description.read_text().splitlines() if description.exists() else []
-    name = next((line.partition(": ")[2] for line in lines if line.startswith("model name")), platform.processor())
-    parts = [name, f"{joblib.cpu_count()} cores", "bf16" if cpu_has_bf16() else "no bf16", f"torch {torch.__version__}"]
-    return ", ".join([*parts, *([torch.cuda.get_device_name()] if torch.cuda.is_available() else [])])
 
 
 def main() -> None:

@@ -45,7 +45,7 @@ def gpu(inputs: Inputs) -> Iterator[Row]:
         baselines = {}
         for name, each in ("plain", script), ("tuned", replace(script, tuned=True, precision=hardware.precision)):
             first, second = run_script(inputs, each)["history"]
-            baselines[name] = second["seconds"] - first["seconds"]
+            baselines[name] = second["time"] - first["time"]
         _, module, data = assembled(folder, *settings)
         baselines["ceiling"] = steps * min(ceiling(module, data, hardware, 30, compiled) for compiled in (False, True))
         ours = {c: epoch_seconds(inputs, *assembled(folder, *settings, f"trainer.compile={c}")) for c in (False, True)}

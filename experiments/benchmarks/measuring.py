@@ -1,13 +1,20 @@
 """Timing, and the row that each measurement becomes."""
 
 import os
+import platform
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
+
+import joblib
+import torch
+
+from skinlab.training.hardware import cpu_has_bf16
 
 
 @dataclass(frozen=True)
@@ -24,6 +31,14 @@ class Row:
 class Usage(NamedTuple):
     seconds: float
     megabytes: float
+
+
+def hardware() -> str:
+    description = Path("/proc/cpuinfo")
+    lines = description.read_text().splitlines() if description.exists() else []
+    name = next((line.partition(": ")[2] for line in lines if line.startswith("model name")), platform.processor())
+    parts = [name, f"{joblib.cpu_count()} cores", "bf16" if cpu_has_bf16() else "no bf16", f"torch {torch.__version__}"]
+    return ", ".join([*parts, *([torch.cuda.get_device_name()] if torch.cuda.is_available() else [])])
 
 
 def timed(work: Callable[[], object]) -> float:

@@ -97,14 +97,12 @@ class Model(lightning.LightningModule):
         super().__init__()
         self.script = script
         self.layout = torch.channels_last if script.tuned else torch.contiguous_format
-        self.network: Any = timm.create_model(script.backbone, script.pretrained, num_classes=len(counts))
-        self.network.to(memory_format=self.layout)
+        network: Any = timm.create_model(script.backbone, script.pretrained, num_classes=len(counts))
         if script.frozen:
-            self.network.requires_grad_(False)
-            self.network.get_classifier().requires_grad_(True)
+            network.requires_grad_(False).get_classifier().requires_grad_(True)
+        self.network = network.to(memory_format=self.layout)
         self.loss = torch.nn.CrossEntropyLoss(counts.sum() / counts if script.weighted else None)
         self.recall = MulticlassRecall(len(counts))
-        self.started = time.perf_counter()
         self.history: list[dict[str, float]] = []
 
     def forward(self, images: Tensor) -> Tensor:
@@ -120,8 +118,7 @@ class Model(lightning.LightningModule):
         self.recall.update(self(batch[0]), batch[1])
 
     def on_validation_epoch_end(self) -> None:
-        seconds = time.perf_counter() - self.started
-        self.history.append({"seconds": seconds, "val_balanced_accuracy": self.recall.compute().item()})
+        self.history.append({"time": time.time(), "val_balanced_accuracy": self.recall.compute().item()})
         self.recall.reset()
 
     def predict_step(self, batch: list[Tensor], index: int) -> Tensor:
