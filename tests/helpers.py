@@ -14,6 +14,7 @@ TINY = {
     "cache_size": 40,
     "batch_size": 8,
     "trainer.max_epochs": 1,
+    "trainer.precision": "32-true",  # so that a test computes the same with and without bf16
 }
 
 
