@@ -59,5 +59,5 @@ if __name__ == "__main__":
         output = Path(sys.argv[2] if len(sys.argv) > 2 else scratch)
         times = measure(Path(sys.argv[1]), Inputs(Path(), Path(scratch)), output)
     times.to_csv(RESULTS, index=False, float_format="%.3f")
-    PICTURE.write_bytes(plots.as_svg(draw(times)))
+    PICTURE.write_bytes(plots.as_vector(draw(times), "svg"))
     print(times.to_string(index=False))

@@ -88,7 +88,7 @@ def scaling(inputs: Inputs) -> Iterator[Row]:
         ("Reading, checking and splitting {:,} rows", 40_000, lambda rows: _reading(inputs, rows)),
         ("Comparing {:,} runs of 3,000 predictions", 10, compare),
         ("Scores and report of {:,} predictions", 3_000, report),
-        ("Auditing {:,} generated images, from cold", 200, lambda images: _audit(inputs, images)),
+        ("Auditing {:,} generated images, from cold", 100, lambda images: _audit(inputs, images)),
     ]
     for work, size, measure in works:
         usual, large = measure(size), measure(10 * size)
