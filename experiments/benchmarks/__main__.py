@@ -16,7 +16,7 @@ _BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
         *(preprocessing.hair, preprocessing.cache, preprocessing.loader),
-        *(training.epoch, training.frozen, training.sweep, gpu.gpu),
+        *(training.epoch, training.long_epoch, training.frozen, training.sweep, gpu.gpu),
         *(commands.startup, commands.predict, scaling.scaling),
     )
 }

@@ -15,7 +15,7 @@ from experiments.benchmarks import plain
 from experiments.benchmarks.inputs import Inputs
 from experiments.benchmarks.measuring import Row, fastest, python, skinlab, timed
 from skinlab.training import Hardware, LesionDataModule, LesionModule, Trainer
-from skinlab.training.hardware import keep_freed_memory
+from skinlab.training.hardware import Precision, keep_freed_memory
 from skinlab.workflows.assembly import assemble
 from skinlab.workflows.jobs import compose_jobs
 from skinlab.workflows.planning import plan_jobs
@@ -88,22 +88,38 @@ def epoch_seconds(inputs: Inputs, trainer: Trainer, module: LesionModule, data: 
     return time.perf_counter() - clock.started
 
 
+def _precisions() -> list[Precision]:
+    return list(dict.fromkeys(["32-true", Hardware.detect("cpu").precision]))
+
+
+def _against_ceiling(inputs: Inputs, steps: int, precision: Precision) -> Row:
+    settings = "image_size=160", "trainer.max_epochs=1", "trainer.accelerator=cpu", f"trainer.precision={precision}"
+    trainer, module, data = assembled(_epoch_of(inputs, steps), *settings)
+    data.prepare_data()
+    before = ceiling(module, data, trainer.hardware, 10)
+    ours = epoch_seconds(inputs, trainer, module, data)
+    bare = steps * (before + ceiling(module, data, trainer.hardware, 10)) / 2
+    work = f"Epoch of {32 * steps:,} images, ResNet-18 at 160 px, {precision}"
+    return Row(work, "ceiling", ours, bare, 0.95, f"{32 * steps / ours:.0f} images/s")
+
+
+def _epoch_of(inputs: Inputs, steps: int) -> Path:
+    return inputs.data_set(32 * steps + 4, held_out=4 / (32 * steps))
+
+
 def epoch(inputs: Inputs) -> Iterator[Row]:
-    steps = 40
-    folder = inputs.data_set(32 * steps + 4, held_out=0.003)
-    script = with_best_workers(inputs, plain.Script(str(folder / "labels.csv")))
+    script = with_best_workers(inputs, plain.Script(str(_epoch_of(inputs, 40) / "labels.csv")))
     plain_seconds = run_script(inputs, script)["fit_seconds"]
-    for precision in dict.fromkeys(["32-true", Hardware.detect("cpu").precision]):
-        settings = "image_size=160", "trainer.max_epochs=1", "trainer.accelerator=cpu", f"trainer.precision={precision}"
-        trainer, module, data = assembled(folder, *settings)
-        before = ceiling(module, data, trainer.hardware, steps // 4)
-        ours = epoch_seconds(inputs, trainer, module, data)
-        bare = steps * (before + ceiling(module, data, trainer.hardware, steps // 4)) / 2
+    for precision in _precisions():
+        yield (row := _against_ceiling(inputs, 40, precision))
         tuned = run_script(inputs, replace(script, tuned=True, precision=precision, workers=0))["fit_seconds"]
-        work, rate = f"Epoch of ResNet-18 at 160 px, {precision}", f"{32 * steps / ours:.0f} images/s"
-        yield Row(work, "ceiling", ours, bare, 0.95, rate)
-        yield Row(work, "plain", ours, plain_seconds, 2.5 if precision != "32-true" else None)
-        yield Row(work, "tuned", ours, tuned)
+        yield Row(row.work, "plain", row.seconds, plain_seconds, 2.5 if precision != "32-true" else None)
+        yield Row(row.work, "tuned", row.seconds, tuned)
+
+
+def long_epoch(inputs: Inputs) -> Iterator[Row]:
+    """Nearer to a real epoch, in which the checkpoint and the first step count for less."""
+    return (_against_ceiling(inputs, 128, precision) for precision in _precisions())
 
 
 def frozen(inputs: Inputs) -> Iterator[Row]:

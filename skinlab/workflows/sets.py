@@ -3,11 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from skinlab.data.cohort import METADATA, SET_COLUMN
 from skinlab.errors import UserError
 from skinlab.workflows.members import option_config
 
-_IN_EVERY_COHORT = "label", "patient", "lesion", *METADATA, SET_COLUMN
 _PASSED_ON = "labels", "inputs", "missing_images"
 
 
@@ -23,10 +21,16 @@ def expand_sets(config: dict[str, Any], search: list[str]) -> None:
             data.pop(key, None)
     if "test_set" in split:
         split["test_set"] = _source(split["test_set"], "split.test_set", common, search)
-    if "column" in split and split["column"] not in _IN_EVERY_COHORT:
+    if "column" in split and not _is_in_every_cohort(split["column"]):
         for source in data.get("sets", [data]):
             if isinstance(source.get("keep"), list):
                 source["keep"] = list(dict.fromkeys([*source["keep"], split["column"]]))
+
+
+def _is_in_every_cohort(column: str) -> bool:
+    from skinlab.data.cohort import METADATA, SET_COLUMN  # pandas would triple the wait for --help
+
+    return column in ("label", "patient", "lesion", *METADATA, SET_COLUMN)
 
 
 def _source(entry: Any, key: str, common: dict[str, Any], search: list[str]) -> dict[str, Any]:

@@ -1,5 +1,9 @@
 """What the user types either has its effect, or is an error before any work."""
 
+import re
+import subprocess
+import sys
+
 import pytest
 import yaml
 
@@ -144,3 +148,11 @@ def test_full_preprocessing_crops_then_removes_hair_then_corrects_colour():
 
     assert steps("preprocessing=full") == ["border", "hair", "colour"]
     assert steps("preprocessing=full", "preprocessing.steps.hair=null") == ["border", "colour"]
+
+
+@pytest.mark.parametrize("argument", ["--help", "backbone=resnet19"])
+def test_help_and_a_typing_mistake_import_nothing_heavy(argument):
+    command = [sys.executable, "-X", "importtime", "-m", "skinlab.train", argument]
+    imported = subprocess.run(command, capture_output=True, text=True).stderr
+    assert "hydra" in imported
+    assert not re.search(r"\| +(torch|pandas|cv2)$", imported, re.MULTILINE)
