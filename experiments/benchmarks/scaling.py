@@ -13,6 +13,7 @@ from experiments.benchmarks.commands import trained_run
 from experiments.benchmarks.inputs import Inputs
 from experiments.benchmarks.measuring import Row, Usage, python, skinlab
 from skinlab.data.demo import write_demo
+from skinlab.evaluation.priors import Prior
 
 _CLASSES = "akiec basal_cell_carcinoma benign_keratosis dermatofibroma melanoma nevus vascular_lesion".split()  # noqa: SIM905
 _READ = "import sys; from skinlab.data import *; GroupedSplit()(LocalData(root=sys.argv[1]).read())"
@@ -57,7 +58,8 @@ def _made_up_runs(inputs: Inputs, template: Path, runs: int, held_out: int) -> P
     folder, random = inputs.new_folder(), np.random.default_rng(0)
     cohort = _patients(held_out).assign(path=pd.read_csv(template / "cohort.csv")["path"][0])
     cohort = cohort.assign(group=cohort["lesion"], split=np.where(cohort["lesion"] % 2, "val", "test"))
-    config = yaml.safe_load((template / "config.yaml").read_text()) | {"classes": _CLASSES}
+    prior = Prior.of(*np.ones((2, len(_CLASSES)))).model_dump()
+    config = yaml.safe_load((template / "config.yaml").read_text()) | {"classes": _CLASSES, "prior": prior}
     for index in range(runs):
         run = shutil.copytree(template, folder / f"run-{index}", ignore=shutil.ignore_patterns("*.safetensors"))
         own = {"seed": index % 5, "batch_size": 8 + index // 5, "identity": config["identity"] | {"config": str(index)}}
@@ -85,7 +87,7 @@ def scaling(inputs: Inputs) -> Iterator[Row]:
         return python("-c", _REPORT, _made_up_runs(inputs, run, 1, images) / "run-0")
 
     works: list[tuple[str, int, Callable[[int], Usage]]] = [
-        ("Reading, checking and splitting {:,} rows", 40_000, lambda rows: _reading(inputs, rows)),
+        ("Reading, checking and splitting {:,} rows", 10_000, lambda rows: _reading(inputs, rows)),
         ("Comparing {:,} runs of 3,000 predictions", 10, compare),
         ("Scores and report of {:,} predictions", 3_000, report),
         ("Auditing {:,} generated images, from cold", 100, lambda images: _audit(inputs, images)),
