@@ -1,10 +1,8 @@
 """Timing, and the row that each measurement becomes."""
 
-import os
 import platform
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -15,6 +13,15 @@ import joblib
 import torch
 
 from skinlab.training.hardware import cpu_has_bf16
+
+# A process inherits its parent's peak memory, so a small one stands in between.
+_MEASURE = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+code = subprocess.call(sys.argv[1:], stdout=sys.stderr)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(code)
+"""
 
 
 @dataclass(frozen=True)
@@ -55,15 +62,12 @@ def fastest(contenders: Mapping[str, Callable[[], object]], rounds: int = 3) -> 
 
 def python(*arguments: object, exit_code: int = 0) -> Usage:
     """The wall time and peak memory of a new Python process."""
-    with tempfile.TemporaryFile("w+") as output:
-        started = time.perf_counter()
-        process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=output, stderr=output)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.perf_counter() - started, os.waitstatus_to_exitcode(status)
-        if process.returncode != exit_code:
-            output.seek(0)
-            raise RuntimeError(f"{arguments} ended with {process.returncode}:\n{output.read()[-3000:]}")
-    return Usage(seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+    command = [sys.executable, "-c", _MEASURE, sys.executable, *map(str, arguments)]
+    ended = subprocess.run(command, capture_output=True, text=True)
+    if ended.returncode != exit_code:
+        raise RuntimeError(f"{arguments} ended with {ended.returncode}:\n{ended.stderr[-3000:]}")
+    seconds, peak = map(float, ended.stdout.split())
+    return Usage(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10))
 
 
 def skinlab(*arguments: object, exit_code: int = 0) -> Usage:

@@ -1,5 +1,5 @@
 # @package _global_
-# Images only, in under 45 minutes on two cores. docs/recipes.md says what each part adds.
+# Images only, sized for 45 minutes on two cores without bf16. docs/recipes.md says what each part adds.
 defaults:
   - override /backbone: convnext_tiny
   - override /loss: logit_adjusted
