@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import cast
 
@@ -28,11 +29,12 @@ class FeatureCache:
     def features(self, images_key: object, rows: int, loader: Callable[[], DataLoader]) -> NDArray[np.float32]:
         """Of all that `loader` gives. A part is computed whole, so that no result depends on what was cached before."""
         width = sum(cast(Backbone, backbone).width for backbone in self.model.backbones)
-        path = cache_folder("features") / digest([self._model_key(), images_key])
+        path = cache_folder("features") / digest([self._model_key, images_key])
         if not path.exists() or path.stat().st_size != 4 * rows * width:
             self._write(path, rows, loader())
         return np.memmap(path, np.float32, "r", shape=(rows, width))
 
+    @cached_property
     def _model_key(self) -> list[object]:
         backbones = self.model.backbones
         weights = [digest(value.cpu().numpy().tobytes()) for value in backbones.state_dict().values()]

@@ -31,13 +31,12 @@ from skinlab.workflows.jobs import compose_jobs
 from skinlab.workflows.planning import Plan, plan_jobs
 from skinlab.workflows.signals import obeying_signals
 
+_DIVERGED_LOSS = 100  # guessing among a thousand classes gives 7
+
 
 def fit(*overrides: str) -> Run:
     """`skinlab train` from Python, for one run: `fit("data=local", "data.root=FOLDER")`."""
     return train(plan_jobs(compose_jobs(overrides))[0])
-
-
-_DIVERGED_LOSS = 100  # guessing among a thousand classes gives 7
 
 
 def check(plan: Plan) -> None:
