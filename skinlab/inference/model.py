@@ -1,8 +1,6 @@
 """One run or bundle, ready to turn pixels and metadata into probabilities."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
 from typing import Self, cast
@@ -13,13 +11,13 @@ import safetensors.torch
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.fx.experimental.optimization import fuse
 
 from skinlab.building import build
 from skinlab.data import MetadataEncoding
 from skinlab.data.cohort import METADATA
 from skinlab.errors import UserError
 from skinlab.evaluation.priors import shifted
+from skinlab.inference.acceleration import accelerated
 from skinlab.inference.recipe import BUNDLE_RECIPE, Recipe
 from skinlab.models import Backbone, Classifier
 from skinlab.models.architecture import build_model
@@ -115,14 +113,13 @@ class TrainedModel:
         views = [view.contiguous(memory_format=torch.channels_last) for view in views or [images]]
         members = [
             np.mean([network(view, metadata).cpu().double().softmax(dim=1).numpy() for view in views], axis=0)
-            for network in self._folded
+            for network in self._accelerated
         ]
         return self.recipe.ensemble(members if factors is None else [shifted(member, factors) for member in members])
 
     @cached_property
-    def _folded(self) -> list[Classifier]:
-        """Copies, because heat maps need the layers as they were trained."""
-        return [Classifier(map(_fold_batch_norm, backbones_of(net)), net.head) for net in self.classifiers]
+    def _accelerated(self) -> list[Classifier]:
+        return [Classifier(map(accelerated, backbones_of(net)), net.head) for net in self.classifiers]
 
 
 def backbones_of(network: Classifier) -> list[Backbone]:
@@ -132,16 +129,6 @@ def backbones_of(network: Classifier) -> list[Backbone]:
 def without(rows: pd.DataFrame, fields: Sequence[str]) -> pd.DataFrame:
     """The rows as they would be if these fields were missing."""
     return rows.assign(**{name: np.nan if rows[name].dtype == float else "" for name in fields})
-
-
-def _fold_batch_norm(backbone: Backbone) -> Backbone:
-    if not any(type(module) is nn.BatchNorm2d for module in backbone.modules()):
-        return backbone
-    with suppress(Exception):  # a network that torch cannot trace runs as it is
-        folded = deepcopy(backbone)
-        folded.network = fuse(folded.network, inplace=True)
-        return folded.to(memory_format=torch.channels_last)
-    return backbone
 
 
 def _load_weights(module: nn.Module, file: Path) -> None:
