@@ -21,7 +21,7 @@ def accelerated(backbone: Backbone) -> Backbone:
         return backbone
     if any(type(layer) is nn.BatchNorm2d for layer in twin.modules()):
         with suppress(Exception):  # batch norm stays in a network that torch cannot trace
-            twin.network = fuse(twin.network, inplace=True).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            twin.network = fuse(twin.network, inplace=True).to(memory_format=torch.channels_last)
     if twin.mean.is_cpu and has_onednn():
         _use_onednn(twin)
     return twin
