@@ -86,6 +86,23 @@ def test_masks_at_the_edge_or_over_most_of_the_image(known):
     assert_fills_as_the_oracle(noise(90, 120), mask)
 
 
+@given(st.integers(1, 100), st.integers(1, 100), st.lists(st.integers(0, 12), min_size=3, max_size=3), st.booleans())
+def test_wide_masks_with_a_few_black_or_white_pixels_known(height, width, counts, share_one):
+    """The error fades most slowly here, and a small residual hides the most."""
+    random, mask = np.random.default_rng(counts), np.ones((height, width, 3), bool)
+    for channel, count in enumerate(counts):
+        mask[random.integers(height, size=count), random.integers(width, size=count), channel] = False
+    mask[-1, -1] &= not share_one
+    assert_fills_as_the_oracle((noise(height, width) > 127) * np.uint8(255), mask)
+
+
+@pytest.mark.parametrize("shape", [(1, 2000), (2000, 1), (3, 700)])
+def test_a_long_strip_between_black_and_white_becomes_a_ramp(shape):
+    ramp = np.indices((*shape, 3))[np.argmax(shape)] / (max(shape) - 1) * 255
+    mask = (ramp > 0) & (ramp < 255)
+    assert_within_a_grey_level(laplace_fill(np.where(mask, 0, ramp).astype(np.uint8), mask), ramp)
+
+
 def test_the_threshold_is_exclusive_and_each_channel_has_its_own_mask():
     rgb = np.full((21, 21, 3), SKIN, np.uint8)
     rgb[10, 10] = SKIN - 41, SKIN - 40, SKIN + 50
