@@ -61,6 +61,7 @@ class ImageCache:
 
     def _build(self, table: pd.DataFrame, preprocessing: Preprocessing) -> None:
         files = list(dict(zip(table["content"], table["path"], strict=True)).items())
+        files.sort(key=lambda file: -Path(file[1]).stat().st_size)  # no core is left alone with a large one at the end
         needed, free = len(files) * self.image_bytes, shutil.disk_usage(self.folder).free
         if needed > free:
             raise UserError(

@@ -35,9 +35,9 @@ def table(root):
 
 @pytest.fixture
 def prepared(monkeypatch):
-    """Grows by one with each image that is preprocessed."""
+    """The arguments of each call that preprocesses an image."""
     calls, prepare = [], Preprocessing.__call__
-    monkeypatch.setattr(Preprocessing, "__call__", lambda *arguments: calls.append(1) or prepare(*arguments))
+    monkeypatch.setattr(Preprocessing, "__call__", lambda *arguments: calls.append(arguments) or prepare(*arguments))
     return calls
 
 
@@ -60,6 +60,14 @@ def test_each_image_is_prepared_once_whatever_the_rows(table, prepared):
     ImageCache(table, PLAIN)
     assert len(prepared) == 24
     assert_serves(pickle.loads(pickle.dumps(cache)), shuffled)  # as a spawned loader worker gets it
+
+
+def test_the_largest_files_are_prepared_first(table, prepared, monkeypatch):
+    monkeypatch.setattr("joblib.cpu_count", lambda: 1)
+    ImageCache(table, PLAIN)
+    sizes = [len(data) for _, data in prepared]
+    assert sizes == sorted(sizes, reverse=True)
+    assert sizes[0] > sizes[-1]
 
 
 def test_moved_images_are_not_prepared_again(root, table, prepared):
