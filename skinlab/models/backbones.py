@@ -13,6 +13,7 @@ from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
 
 from skinlab.errors import UserError
+from skinlab.models.dense import fastest_dense_layers
 from skinlab.models.pretrained import loading_weights
 from skinlab.settings import checked
 
@@ -41,7 +42,8 @@ class Backbone(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         """From uint8, batch x 3 x height x width."""
-        return self.network((images - self.mean) / self.std)
+        with fastest_dense_layers(images):
+            return self.network((images - self.mean) / self.std)
 
     def freeze(self, frozen: bool) -> None:
         self.requires_grad_(not frozen)
