@@ -3,6 +3,7 @@
 import argparse
 import os
 import tempfile
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 
@@ -10,13 +11,13 @@ import pandas as pd
 
 from experiments.benchmarks import commands, gpu, preprocessing, scaling, training
 from experiments.benchmarks.inputs import Inputs
-from experiments.benchmarks.measuring import hardware
+from experiments.benchmarks.measuring import Row, hardware
 
 _BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
         *(preprocessing.hair, preprocessing.cache, preprocessing.loader),
-        *(training.epoch, training.long_epoch, training.frozen, training.sweep, gpu.gpu),
+        *(training.epoch, training.frozen, training.sweep, gpu.gpu),
         *(commands.startup, commands.predict, scaling.scaling),
     )
 }
@@ -38,11 +39,18 @@ def main() -> None:
         inputs = Inputs(options.samples.resolve(), Path(scratch))
         for name in options.names or _BENCHMARKS:
             inputs.empty_the_cache()
-            if rows := [asdict(row) for row in _BENCHMARKS[name](inputs)]:
-                table = pd.DataFrame(rows).astype({"baseline_seconds": float})
-                table.insert(4, "ratio", table["baseline_seconds"] / table["seconds"])
-                print(table.to_string(index=False, float_format="{:.3g}".format, na_rep=""), flush=True)
-                table.assign(hardware=hardware()).to_csv(options.out / f"{name}.csv", index=False, float_format="%.4g")
+            _record(_BENCHMARKS[name](inputs), options.out / f"{name}.csv")
+
+
+def _record(rows: Iterable[Row], path: Path) -> None:
+    """Row by row, so that a later case that runs out of memory loses none."""
+    written = []
+    for row in rows:
+        print(row, flush=True)
+        written.append(asdict(row))
+        table = pd.DataFrame(written).astype({"baseline_seconds": float})
+        table.insert(4, "ratio", table["baseline_seconds"] / table["seconds"])
+        table.assign(hardware=hardware()).to_csv(path, index=False, float_format="%.4g")
 
 
 main()

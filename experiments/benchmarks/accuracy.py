@@ -1,63 +1,79 @@
-"""Time to accuracy: the plain script's five epochs against `experiment=quick`, each from a cold start.
+"""Time to accuracy: `experiment=quick` against five epochs of the plain script, each from a cold start."""
 
-python -m experiments.benchmarks.accuracy HAM10000_FOLDER [OUTPUT_DIR]
-"""
-
-import os
-import sys
+import argparse
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from experiments.benchmarks import plain
+from experiments.benchmarks.baselines import run_script, with_best_workers
 from experiments.benchmarks.inputs import Inputs
 from experiments.benchmarks.measuring import hardware, skinlab
-from experiments.benchmarks.training import run_script
 from skinlab.reports import plots
 from skinlab.runs import Run
 from skinlab.training import Hardware
 
 RESULTS, PICTURE = Path("experiments/results/time_to_accuracy.csv"), Path("docs/images/time_to_accuracy.svg")
+OURS, THEIRS = "experiment=quick", "plain script"
+SCORES = {"val_balanced_accuracy": "validation balanced accuracy", "val_auroc_macro": "validation macro AUROC"}
 
 
-def measure(root: Path, inputs: Inputs, output_dir: Path) -> pd.DataFrame:
-    """Minutes from the start of each process to each validation score."""
+def measure(root: Path, inputs: Inputs) -> pd.DataFrame:
+    """Minutes from the start of each process to a validation score. Ours counts only its last."""
     inputs.empty_the_cache()
-    started = time.time()
-    skinlab("train", "data=local", f"data.root={root}", "experiment=quick", f"output_dir={output_dir}")
-    run = max(Run.all_in(output_dir), key=lambda run: run.config_file.stat().st_mtime)
-    validated = (run.folder / "history.csv").stat().st_mtime - started
-    rows = [("experiment=quick", validated, run.history["val_balanced_accuracy"].iloc[-1])]
+    output_dir, started = inputs.new_folder(), time.time()
+    skinlab("train", "data=local", f"data.root={root}", OURS, f"output_dir={output_dir}")
+    (run,) = Run.all_in(output_dir)
+    validated = (run.folder / "history.csv").stat().st_mtime
+    ours = run.history.tail(1).assign(contender=OURS, minutes=(validated - started) / 60)
 
-    table, precision = str(run.folder / "cohort.csv"), Hardware.detect().precision
-    script = plain.Script(
-        table, pretrained=True, epochs=5, workers=os.cpu_count() or 0, weighted=True, precision=precision
-    )
-    started = time.time()
-    history = run_script(inputs, script)["history"]
-    rows += [("plain script", epoch["time"] - started, epoch["val_balanced_accuracy"]) for epoch in history]
-    times = pd.DataFrame(rows, columns=["contender", "minutes", "val_balanced_accuracy"])
-    return times.assign(minutes=times["minutes"] / 60, precision=precision, hardware=hardware())
+    device = Hardware.detect()
+    script = plain.Script(str(run.folder / "cohort.csv"), pretrained=True, epochs=5, weighted=True)
+    script = replace(script, accelerator=device.accelerator, precision=device.precision)
+    trial = inputs.new_folder() / "trial.csv"
+    run.cohort.part("train").sample(frac=1, random_state=0).head(10 * script.batch_size).to_csv(trial)
+    script, started = with_best_workers(inputs, script, trial), time.time()
+    theirs = pd.DataFrame(run_script(inputs, script)["history"])
+    theirs = theirs.assign(contender=THEIRS, minutes=(theirs["time"] - started) / 60)
+    times = pd.concat([ours, theirs])[["contender", "minutes", *SCORES]]
+    return times.assign(precision=device.precision, hardware=hardware())
+
+
+def speed_up(times: pd.DataFrame, score: str) -> float | None:
+    """The plain script's whole time, over ours to reach its best score. None if we never do."""
+    ours, theirs = (times[times["contender"] == name] for name in (OURS, THEIRS))
+    reached = ours["minutes"][ours[score] >= theirs[score].max()]
+    return theirs["minutes"].max() / reached.min() if len(reached) else None
 
 
 @plots.styled
 def draw(times: pd.DataFrame) -> Figure:
-    figure = Figure((5.5, 3))
-    axes = figure.subplots()
-    for contender, rows in times.groupby("contender"):
-        axes.plot(rows["minutes"], rows["val_balanced_accuracy"], marker="o", label=contender)
-    axes.set(xlabel="minutes", ylabel="validation balanced accuracy", xlim=(0, None))
+    figure = Figure((8, 3))
+    for axes, (score, name) in zip(figure.subplots(1, 2), SCORES.items(), strict=True):
+        for contender, rows in times.groupby("contender"):
+            axes.plot(rows["minutes"], rows[score], marker="o", label=contender)
+        axes.axvline(times["minutes"].max() / 4, color="grey", linestyle=":", label="a quarter of its time")
+        axes.set(xlabel="minutes", ylabel=name, xlim=(0, None))
     axes.legend()
     return figure
 
 
-if __name__ == "__main__":
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("root", type=Path, help="the folder of HAM10000")
     with tempfile.TemporaryDirectory() as scratch:
-        output = Path(sys.argv[2] if len(sys.argv) > 2 else scratch)
-        times = measure(Path(sys.argv[1]), Inputs(Path(), Path(scratch)), output)
-    times.to_csv(RESULTS, index=False, float_format="%.3f")
+        times = measure(parser.parse_args().root, Inputs(Path(), Path(scratch)))
+    times.to_csv(RESULTS, index=False, float_format="%.4f")
     PICTURE.write_bytes(plots.as_vector(draw(times), "svg"))
     print(times.to_string(index=False))
+    for score, name in SCORES.items():
+        ratio = speed_up(times, score)
+        print(f"The plain script's best {name}: {f'{ratio:.1f}x as soon' if ratio else 'not reached'} (target 4x)")
+
+
+if __name__ == "__main__":
+    main()

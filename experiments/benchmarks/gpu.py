@@ -2,22 +2,36 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from experiments.benchmarks import plain
+from experiments.benchmarks.baselines import ceiling, run_script, with_best_workers
 from experiments.benchmarks.inputs import Inputs
 from experiments.benchmarks.measuring import Row
-from experiments.benchmarks.training import assembled, ceiling, epoch_seconds, run_script
+from experiments.benchmarks.training import assembled, epoch_seconds
+from skinlab.data.demo import write_demo
 from skinlab.training import Hardware
 
-_CASES = ("densenet161", 256, 8, 2_000, {"plain": 4, "tuned": 2}), ("resnet50", 224, 256, 20_480, {"ceiling": 0.9})
+
+class Case(NamedTuple):
+    backbone: str
+    size: int
+    batch: int
+    images: int
+    targets: dict[str, float]
+
+
+CASES = (
+    Case("densenet161", size=256, batch=8, images=2_000, targets={"plain": 4, "tuned": 2}),
+    Case("resnet50", size=224, batch=256, images=51_200, targets={"ceiling": 0.9}),
+)
 
 
 def check_against_cpu(inputs: Inputs, accelerator: str = "cuda") -> None:
-    """A few steps of SGD from the same weights must move the predictions alike."""
+    """In float32, a few steps of SGD from the same weights must move the predictions alike."""
     settings = "image_size=64", "batch_size=16", "trainer.max_epochs=2", "trainer.precision=32-true", "optimizer=sgd"
 
     def trained(*overrides: str) -> np.ndarray:
@@ -32,24 +46,42 @@ def check_against_cpu(inputs: Inputs, accelerator: str = "cuda") -> None:
         np.testing.assert_allclose(found, expected, atol=learnt / 4, err_msg=f"with trainer.compile={compiled}")
 
 
+def check_learning(inputs: Inputs, accelerator: str = "cuda") -> None:
+    """Mixed precision and AdamW, the defaults, follow another path than the CPU's. They must still learn."""
+    write_demo(folder := inputs.new_folder(), 400)
+    for compiled in False, True:
+        settings = "image_size=32", "trainer.max_epochs=4", f"trainer.accelerator={accelerator}"
+        trainer, module, data = assembled(folder, *settings, f"trainer.compile={compiled}")
+        trainer.fit(module, data)
+        auroc = max(epoch["val_auroc_macro"] for epoch in module.history)
+        assert auroc > 0.8, f"an AUROC of {auroc:.2f} with trainer.compile={compiled}"
+
+
 def gpu(inputs: Inputs) -> Iterator[Row]:
     if not torch.cuda.is_available():
         print("No CUDA GPU, so its rows are not measured.")
         return
     check_against_cpu(inputs)
-    hardware = Hardware.detect("cuda")
-    for backbone, size, batch, images, targets in _CASES:
-        folder, steps = inputs.data_set(images + 4, held_out=4 / images), images // batch
-        script = plain.Script(str(folder / "labels.csv"), backbone, False, size, batch, 2, hardware.workers)
-        settings = f"backbone={backbone}", f"image_size={size}", f"batch_size={batch}", "trainer.max_epochs=2"
-        baselines = {}
-        for name, each in ("plain", script), ("tuned", replace(script, tuned=True, precision=hardware.precision)):
-            first, second = run_script(inputs, each)["history"]
-            baselines[name] = second["time"] - first["time"]
-        _, module, data = assembled(folder, *settings)
-        baselines["ceiling"] = steps * min(ceiling(module, data, hardware, 30, compiled) for compiled in (False, True))
-        ours = {c: epoch_seconds(inputs, *assembled(folder, *settings, f"trainer.compile={c}")) for c in (False, True)}
-        for compiled, name in product(ours, baselines):
-            work = f"GPU epoch of {backbone} at {size} px, batch {batch}, trainer.compile={compiled}"
-            rate = f"{images / ours[compiled]:,.0f} images/s"
-            yield Row(work, name, ours[compiled], baselines[name], targets.get(name), rate)
+    check_learning(inputs)
+    for case in CASES:
+        yield from measure(inputs, case, Hardware.detect("cuda"))
+
+
+def measure(inputs: Inputs, case: Case, hardware: Hardware) -> Iterator[Row]:
+    folder = inputs.epoch_of(case.images)
+    table, device = str(folder / "labels.csv"), hardware.accelerator
+    script = plain.Script(table, case.backbone, image_size=case.size, batch_size=case.batch, accelerator=device)
+    baselines = {
+        name: run_script(inputs, replace(with_best_workers(inputs, each), epochs=2))["epoch_seconds"]
+        for name, each in {"plain": script, "tuned": replace(script, tuned=True, precision=hardware.precision)}.items()
+    }
+    settings = [f"backbone.name={case.backbone}", f"image_size={case.size}", f"batch_size={case.batch}"]
+    settings += "trainer.max_epochs=2", f"trainer.accelerator={device}"
+    _, module, data = assembled(folder, *settings)
+    step = min(ceiling(module, data, hardware, 30, compiled) for compiled in (False, True))
+    baselines["ceiling"] = step * (case.images // case.batch)
+    for compiled in False, True:
+        ours = epoch_seconds(inputs, *assembled(folder, *settings, f"trainer.compile={compiled}"))
+        work = f"GPU epoch of {case.backbone} at {case.size} px, batch {case.batch}, trainer.compile={compiled}"
+        for name, theirs in baselines.items():
+            yield Row(work, name, ours, theirs, case.targets.get(name), f"{case.images / ours:,.0f} images/s")

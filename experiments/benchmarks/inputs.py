@@ -42,6 +42,10 @@ class Inputs:
         pd.DataFrame({"path": paths, "label": labels, "split": split}).to_csv(folder / "labels.csv", index=False)
         return folder
 
+    def epoch_of(self, images: int) -> Path:
+        """So many training images, and next to none held out."""
+        return self.data_set(images + 4, held_out=4 / images)
+
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))
 

@@ -34,6 +34,11 @@ class Row:
     """For the baseline's time over ours."""
     remark: str = ""
 
+    def __str__(self) -> str:
+        ratio = self.baseline_seconds and f"{self.baseline_seconds / self.seconds:.3g}x against {self.baseline}"
+        parts = f"{self.seconds:.3g} s", ratio, self.target and f"target {self.target:g}x", self.remark
+        return f"{self.work}: {', '.join(str(part) for part in parts if part)}"
+
 
 class Usage(NamedTuple):
     seconds: float

@@ -13,7 +13,7 @@ import time
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
 
 import albumentations
 import cv2
+import joblib
 import lightning
 import numpy as np
 import pandas as pd
@@ -30,7 +31,8 @@ from albumentations.pytorch import ToTensorV2
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
-from torchmetrics.classification import MulticlassRecall
+from torchmetrics import MetricCollection
+from torchmetrics.classification import MulticlassAUROC, MulticlassRecall
 
 
 @dataclass
@@ -43,6 +45,7 @@ class Script:
     batch_size: int = 32
     epochs: int = 1
     workers: int = 0
+    accelerator: str = "cpu"
     seed: int = 0
     hair_removal: bool = False
     only_flips: bool = False
@@ -102,7 +105,9 @@ class Model(lightning.LightningModule):
             network.requires_grad_(False).get_classifier().requires_grad_(True)
         self.network = network.to(memory_format=self.layout)
         self.loss = torch.nn.CrossEntropyLoss(counts.sum() / counts if script.weighted else None)
-        self.recall = MulticlassRecall(len(counts))
+        self.scores = MetricCollection(
+            {"val_balanced_accuracy": MulticlassRecall(len(counts)), "val_auroc_macro": MulticlassAUROC(len(counts))}
+        )
         self.history: list[dict[str, float]] = []
 
     def forward(self, images: Tensor) -> Tensor:
@@ -115,11 +120,11 @@ class Model(lightning.LightningModule):
         return self.loss(self(batch[0]), batch[1])
 
     def validation_step(self, batch: list[Tensor], index: int) -> None:
-        self.recall.update(self(batch[0]), batch[1])
+        self.scores.update(self(batch[0]).float().softmax(dim=1), batch[1])
 
     def on_validation_epoch_end(self) -> None:
-        self.history.append({"time": time.time(), "val_balanced_accuracy": self.recall.compute().item()})
-        self.recall.reset()
+        self.history.append({"time": time.time()} | {name: x.item() for name, x in self.scores.compute().items()})
+        self.scores.reset()
 
     def predict_step(self, batch: list[Tensor], index: int) -> Tensor:
         return self(batch[0]).softmax(dim=1)
@@ -129,6 +134,16 @@ class Model(lightning.LightningModule):
         steps = int(self.trainer.estimated_stepping_batches)
         schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 1e-3, total_steps=steps, pct_start=0.1)
         return [optimizer], [{"scheduler": schedule, "interval": "step"}]
+
+
+class EpochClock(lightning.Callback):
+    """Times the last epoch, with its validation and checkpoint. It times skinlab too."""
+
+    def on_train_epoch_start(self, *_: Any, **__: Any) -> None:
+        self.started = time.perf_counter()
+
+    def on_train_end(self, *_: Any, **__: Any) -> None:
+        self.seconds = time.perf_counter() - self.started
 
 
 def train(script: Script) -> dict[str, Any]:
@@ -152,7 +167,9 @@ def train(script: Script) -> dict[str, Any]:
     }
     with tempfile.TemporaryDirectory() as folder:
         trainer = lightning.Trainer(
+            accelerator=script.accelerator,
             devices=1,
+            callbacks=[clock := EpochClock()],
             precision=script.precision,
             max_epochs=script.epochs,
             benchmark=script.tuned,
@@ -162,12 +179,17 @@ def train(script: Script) -> dict[str, Any]:
             enable_model_summary=False,
             num_sanity_val_steps=0,
         )
-        started = time.perf_counter()
         trainer.fit(model, loaders["train"], loaders.get("val", []))
-        fitting = time.perf_counter() - started
         if "test" in loaders:
             trainer.predict(model, loaders["test"])
-    return {"fit_seconds": fitting, "history": model.history}
+    return {"epoch_seconds": clock.seconds, "history": model.history}
+
+
+def best_workers(script: Script) -> int:
+    """Of none, half the cores and all of them. The first trial only warms up."""
+    cores = joblib.cpu_count()
+    train(script)
+    return min({0, cores // 2, cores}, key=lambda count: train(replace(script, workers=count))["epoch_seconds"])
 
 
 @torch.inference_mode()
@@ -183,4 +205,6 @@ def one_at_a_time(network: torch.nn.Module, size: int) -> Callable[[str], Tensor
 
 
 if __name__ == "__main__":
-    Path(sys.argv[2]).write_text(json.dumps(train(Script(**json.loads(sys.argv[1])))))
+    task, settings, result = sys.argv[1:]
+    answer = {"train": train, "best_workers": best_workers}[task](Script(**json.loads(settings)))
+    Path(result).write_text(json.dumps(answer))

@@ -51,12 +51,20 @@ class KeepBest(Checkpoint):
         """Patience starts to run out only after epoch `thaw`, so that the backbone gets its turn."""
         self.monitor, self.patience, self.thaw = monitor, patience, thaw
         self.weights: dict[str, Tensor] = {}
+        self.latest_is_best = False
+
+    def on_fit_start(self, trainer: lightning.Trainer, module: lightning.LightningModule) -> None:
+        self._keep_if_best(module)
 
     def on_train_epoch_end(self, trainer: lightning.Trainer, module: lightning.LightningModule) -> None:
+        self._keep_if_best(module)
+        self._stop_if_stalled(trainer, _history(module))
+
+    def _keep_if_best(self, module: lightning.LightningModule) -> None:
         history = _history(module)
-        if best_epoch(history, self.monitor) == len(history):
+        self.latest_is_best = bool(history) and best_epoch(history, self.monitor) == len(history)
+        if self.latest_is_best:
             self.weights = {name: value.to("cpu", copy=True) for name, value in module.state_dict().items()}
-        self._stop_if_stalled(trainer, history)
 
     def on_train_start(self, trainer: lightning.Trainer, module: lightning.LightningModule) -> None:
         self._stop_if_stalled(trainer, _history(module))
@@ -70,7 +78,7 @@ class KeepBest(Checkpoint):
             trainer.should_stop = True
 
     def state_dict(self) -> dict[str, Any]:
-        return self.weights
+        return {} if self.latest_is_best else self.weights  # the checkpoint holds the latest anyway
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self.weights = state_dict
