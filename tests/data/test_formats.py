@@ -249,3 +249,11 @@ def test_subfolders_of_classes_are_patients_only_when_the_user_says_so(tmp_path)
         read(tmp_path)
     assert set(read(tmp_path, columns={"patient": "folder"}).table["group"]) == {"000", "001", "002", "003"}
     assert read(tmp_path, columns={"patient": "none"}).table["group"].nunique() == 8
+
+
+@pytest.mark.parametrize("zero", ["0", "0.0", "0,0", "0E-01"])
+def test_ham10000s_age_of_zero_is_missing_however_it_is_written(tmp_path, zero):
+    sets.ham_kaggle(tmp_path)
+    table = next(tmp_path.rglob("HAM10000_metadata*"))
+    pd.read_csv(table).assign(age=zero).to_csv(table, index=False)
+    assert read(tmp_path).table["age"].isna().all()

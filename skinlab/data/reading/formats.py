@@ -9,7 +9,7 @@ from skinlab.data.labels import SchemeName
 from skinlab.data.reading import archive
 from skinlab.data.reading.layouts import Headerless, Layout, OneHot, Pairs
 from skinlab.data.tables import Header, possible_headers, read_columns
-from skinlab.data.vocabulary import each, spelling, spellings, text_where
+from skinlab.data.vocabulary import each, numbers_in, spelling, spellings, text_where
 from skinlab.errors import UserError
 
 
@@ -35,7 +35,7 @@ class Format:
 def _refine_ham(rows: pd.DataFrame) -> pd.DataFrame:
     if "age" not in rows:
         return rows
-    zero = each(rows["age"], spelling) == "0"
+    zero = numbers_in(rows["age"]) == 0
     remark = "the age 0 is read as missing, as the ISIC Archive lists it"
     return rows.assign(age=rows["age"].mask(zero, ""), remark=text_where(zero, remark))
 
