@@ -1,5 +1,6 @@
 """Hair removal, the image cache and the loader."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -9,6 +10,7 @@ import cv2
 import joblib
 import numpy as np
 import pandas as pd
+import torch
 from numpy.typing import NDArray
 
 from experiments.benchmarks import oracles, plain
@@ -16,6 +18,7 @@ from experiments.benchmarks.inputs import Inputs
 from experiments.benchmarks.measuring import Row, fastest
 from experiments.benchmarks.training import assembled
 from skinlab.data import ImageCache
+from skinlab.data.images import inspect_images
 from skinlab.files import digest
 from skinlab.preprocessing import Preprocessing, remove_hair
 from skinlab.preprocessing.hair import hair_mask
@@ -58,25 +61,35 @@ def cache(inputs: Inputs) -> Iterator[Row]:
                 pool.map(lambda path: cv2.resize(plain.read(path), (256, 256), None, 0, 0, cv2.INTER_AREA), table.path)
             )
 
+    def checking() -> None:
+        inputs.empty_the_cache()
+        inspect_images(table["path"])
+
     cores = joblib.cpu_count()
-    times = fastest({"ours": partial(ours, cores), "one core": partial(ours, 1), "full": in_full})
+    times = fastest({"ours": partial(ours, cores), "one core": partial(ours, 1), "full": in_full, "check": checking})
     work = "Cache build from 40 JPEGs of 2 to 24 megapixels"
-    yield Row(work, "full decoding and resizing on all cores", times["ours"], times["full"], 5)
+    baseline = "full decoding and resizing on all cores"
+    yield Row(work, baseline, times["ours"], times["full"], 5)
     yield Row(work, "skinlab on one core", times["ours"], times["one core"])
+    yield Row(f"{work}, with the check of new files", baseline, times["ours"] + times["check"], times["full"])
 
 
 def loader(inputs: Inputs) -> Iterator[Row]:
+    """The baselines also normalise, which skinlab leaves to the device."""
+    threads = torch.get_num_threads()
     cv2.setNumThreads(1)
+    torch.set_num_threads(1)
     folder = inputs.data_set(500)
     *_, data = assembled(folder, "image_size=224", "workers=0")
     batches, rows = data.train_dataloader(), pd.read_csv(folder / "labels.csv").assign(target=0)
     images = len(batches) * data.batch_size
-    contenders: dict[str, Callable[[], object]] = {"ours": partial(list, batches)}
+    contenders: dict[str, Callable[[], object]] = {"ours": partial(deque, batches, 0)}
     for name in "plain", "tuned":
         theirs = plain.Images(rows.head(images), plain.Script("", image_size=224, tuned=name == "tuned"), True)
-        contenders[name] = partial(list, plain.DataLoader(theirs, data.batch_size))
+        contenders[name] = partial(deque, plain.DataLoader(theirs, data.batch_size), 0)
     times = fastest(contenders)
     for name in "plain", "tuned":
         rate = f"{images / times['ours']:,.0f} images/s"
         yield Row("Loading and augmenting at 224 px, one core", name, times["ours"], times[name], remark=rate)
     cv2.setNumThreads(-1)
+    torch.set_num_threads(threads)
