@@ -86,10 +86,12 @@ class TimmBackbone(Backbone):
         weights: Path | None = None,
         dense_layers: bool = True,
         frozen_stages: NonNegativeInt = 0,
+        frozen_depthwise: bool = False,
     ) -> None:
         """`dense_layers=False` pools the last feature map, and leaves out dense layers such as VGG's.
 
         The first `frozen_stages` never train, which saves their backward pass. The stem counts as one.
+        `frozen_depthwise` does the same for depthwise filters, whose gradients are slow on a CPU.
         """
         defaults = _timm_defaults(name)
         options: dict[str, Any] = {"img_size": image_size} if defaults.fixed_input_size else {}
@@ -100,11 +102,13 @@ class TimmBackbone(Backbone):
             raise UserError(f"timm has no pretrained weights for {name}. Pass backbone.pretrained=false.")
         with loading_weights(name, pretrained, weights, str(address)):
             network = timm.create_model(name, pretrained=pretrained, num_classes=0, **options)
-        early = _first_stages(network, frozen_stages) if frozen_stages else []
+        frozen = _first_stages(network, frozen_stages) if frozen_stages else []
+        if frozen_depthwise:
+            frozen += [conv for conv in network.modules() if isinstance(conv, nn.Conv2d) and conv.weight.shape[1] == 1]
         if not dense_layers:
             network = _PooledFeatureMap(network)
         super().__init__(network, image_size, defaults.mean, defaults.std)
-        self.always_frozen = early
+        self.always_frozen = frozen
         self.freeze(False)
         self.resolved = {"name": ".".join(filter(None, [defaults.architecture, defaults.tag]))}
 

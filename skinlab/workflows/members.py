@@ -8,13 +8,11 @@ from omegaconf import OmegaConf
 
 from skinlab.errors import UserError
 
-_NAMES_ONE_BACKBONE = "backbone", "backbone.name", "backbone.weights", "backbone.frozen_stages"
-
 
 def expand_members(config: dict[str, Any], typed_keys: list[str], search: list[str]) -> str:
     """Changes `config` in place, and returns a name for the members. Hydra must be initialised."""
     fusion = config["fusion"]
-    if clash := [key for key in typed_keys if key in _NAMES_ONE_BACKBONE]:
+    if clash := [key for key in typed_keys if key.split(".")[0] == "backbone" and key != "backbone.pretrained"]:
         raise UserError(
             f"{clash[0]} has no effect, because this fusion has several backbones. "
             "Choose them with 'fusion.members=[resnet18,densenet121]'."
