@@ -4,7 +4,7 @@ defaults:
   - override /backbone: convnext_tiny
   - override /loss: logit_adjusted
 
-backbone: {frozen_stages: 3}
+backbone: {frozen_stages: 3, frozen_depthwise: true}
 optimizer: {lr: 0.0003}
 trainer: {max_epochs: 3, monitor: auroc_macro}
 image_size: 160

@@ -2,5 +2,5 @@
 # The laptop recipe, cut down to a first result in minutes.
 defaults: [laptop, _self_]
 
-trainer: {max_epochs: 1}
+trainer: {max_epochs: 2}
 image_size: 96
