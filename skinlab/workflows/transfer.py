@@ -21,7 +21,8 @@ from skinlab.workflows.overrides import key_of
 
 _Node = dict[str, Any]
 _CHOOSING = "backbone", "backbone.name", "fusion.members"
-_ALLOWED = *_CHOOSING, "backbone.pretrained", "backbone.frozen_stages"
+_NOTHING_FROZEN = {"frozen_stages": 0, "frozen_depthwise": False}
+_ALLOWED = *_CHOOSING, "backbone.pretrained", *(f"backbone.{key}" for key in _NOTHING_FROZEN)
 
 
 def run_with_cohort(folder: Path) -> Run:
@@ -118,9 +119,8 @@ class Start:
 
 
 def _frozen_as(node: _Node, asked: _Node) -> _Node:
-    """Which stages train is for the new run to say."""
-    stages = asked.get("frozen_stages", 0)
-    return node | {"frozen_stages": stages} if stages or "frozen_stages" in node else node
+    """Which parts train is for the new run to say."""
+    return node | {key: asked.get(key, off) for key, off in _NOTHING_FROZEN.items() if asked.get(key) or key in node}
 
 
 def _name(node: _Node) -> str:

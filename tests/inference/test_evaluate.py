@@ -168,11 +168,12 @@ def test_init_from_keeps_the_backbone_and_never_tests_on_what_it_saw(skinlab, pu
     assert set(evaluation().cohort.part("test")["image_id"]) == set(public.cohort.part("test")["image_id"])
 
 
-def test_the_new_run_says_which_stages_are_frozen(plain, copied):
-    edit(run := copied(plain), lambda config: config["backbone"].update(frozen_stages=2))
-    for typed, stages in ([], 0), (["backbone.frozen_stages=1"], 1):
+@pytest.mark.parametrize(("key", "before", "new"), [("frozen_stages", 2, 1), ("frozen_depthwise", True, True)])
+def test_the_new_run_says_which_parts_are_frozen(plain, copied, key, before, new):
+    edit(run := copied(plain), lambda config: config["backbone"].update({key: before}))
+    for typed, expected in ([], 0), ([f"++backbone.{key}={new}"], new):
         (plan,) = plan_jobs(compose_jobs([*without_backbone(f"init_from={run}"), *typed]))
-        assert plan.config.backbone["frozen_stages"] == stages
+        assert plan.config.backbone[key] == expected
 
 
 @pytest.mark.slow
