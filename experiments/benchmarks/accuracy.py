@@ -1,6 +1,8 @@
 """Time to accuracy: `experiment=quick` against five epochs of the plain script, each from a cold start."""
 
 import argparse
+import subprocess
+import sys
 import tempfile
 import time
 from dataclasses import replace
@@ -12,7 +14,7 @@ from matplotlib.figure import Figure
 from experiments.benchmarks import plain
 from experiments.benchmarks.baselines import run_script, with_best_workers
 from experiments.benchmarks.inputs import Inputs
-from experiments.benchmarks.measuring import hardware, skinlab
+from experiments.benchmarks.measuring import hardware
 from skinlab.reports import plots
 from skinlab.runs import Run
 from skinlab.training import Hardware
@@ -23,13 +25,16 @@ SCORES = {"val_balanced_accuracy": "validation balanced accuracy", "val_auroc_ma
 
 
 def measure(root: Path, inputs: Inputs) -> pd.DataFrame:
-    """Minutes from the start of each process to a validation score. Ours counts only its last."""
+    """Minutes from the start of each process to a validation score."""
     inputs.empty_the_cache()
     output_dir, started = inputs.new_folder(), time.time()
-    skinlab("train", "data=local", f"data.root={root}", OURS, f"output_dir={output_dir}")
+    settings = "data=local", f"data.root={root}", OURS, f"output_dir={output_dir}"
+    with subprocess.Popen([sys.executable, "-um", "skinlab.train", *settings], stdout=subprocess.PIPE) as training:
+        minutes = [(time.time() - started) / 60 for line in training.stdout or () if line.startswith(b"Epoch ")]
+    if training.returncode:
+        sys.exit(training.returncode)
     (run,) = Run.all_in(output_dir)
-    validated = (run.folder / "history.csv").stat().st_mtime
-    ours = run.history.tail(1).assign(contender=OURS, minutes=(validated - started) / 60)
+    ours = run.history.assign(contender=OURS, minutes=minutes)
 
     device = Hardware.detect()
     script = plain.Script(str(run.folder / "cohort.csv"), pretrained=True, epochs=5, weighted=True)

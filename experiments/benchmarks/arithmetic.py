@@ -14,7 +14,7 @@ RESULTS = Path("experiments/results/arithmetic.csv")
 _EXACT = {"image_size": 64, "trainer.max_epochs": 1, "trainer.precision": "32-true", "cache_size": 256}
 _SHORTCUTS = [
     ("resnet18", "bf16", {"trainer.precision": "bf16-mixed"}),
-    ("resnet18", "reduced JPEG decoding", {"cache_size": 74}),  # a cache of 256 needs all of a small image's pixels
+    ("resnet18", "a tight cache from reduced decoding", {"cache_size": 74}),  # 256 decodes a small image in full
     ("convnext_tiny", "bf16", {"trainer.precision": "bf16-mixed"}),
 ]
 _SCORES = ["balanced_accuracy", "auroc_macro"]
