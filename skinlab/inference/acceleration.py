@@ -15,6 +15,8 @@ _NO_ACTIVATION: Any = "none", [], ""
 
 def accelerated(backbone: Backbone) -> Backbone:
     """The backbone itself stays as it was trained, which heat maps and export need."""
+    if any(layer._forward_hooks or layer._forward_pre_hooks for layer in backbone.modules()):
+        return backbone  # a twin's hooks would write to the original
     try:
         twin = deepcopy(backbone, {id(weight): weight for weight in backbone.parameters()})  # they share the weights
     except Exception:  # a user's own network may hold anything
@@ -69,7 +71,7 @@ class _PackedConv2d(nn.Conv2d):
 
 
 class _OneDnnLinear(nn.Linear):
-    """torch would call MKL, which reaches only a part of an AMD processor's speed."""
+    """Like `DenseAsConvolution`, it avoids MKL. It has no gradient, but is fast for a single image too."""
 
     def forward(self, input: Tensor) -> Tensor:
         if input.ndim < 3 or not _is_plain_float32(input):  # one row per image is bound by memory either way

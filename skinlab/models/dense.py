@@ -15,7 +15,8 @@ _FEWEST_IMAGES = 8  # below this, rearranging the weights costs more than it sav
 
 def fastest_dense_layers(images: Tensor) -> AbstractContextManager:
     """torch gives float32 matrix products to MKL, which runs at half speed on AMD, and convolutions to oneDNN."""
-    if torch.compiler.is_compiling() or torch.is_autocast_enabled("cpu"):
+    is_traced = torch.compiler.is_compiling() or torch.jit.is_tracing() or isinstance(images, torch.fx.Proxy)
+    if is_traced or torch.is_autocast_enabled("cpu"):
         return nullcontext()
     pays = images.is_cpu and len(images) >= _FEWEST_IMAGES and _on_amd()
     return DenseAsConvolution() if pays else nullcontext()
@@ -39,6 +40,5 @@ def _linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
     if input.ndim < 3:
         return functional.linear(input, weight, bias)
     channels_last = input.reshape(len(input), -1, 1, input.shape[-1]).movedim(-1, 1)
-    return (
-        functional.conv2d(channels_last, weight[:, :, None, None], bias).movedim(1, -1).reshape(*input.shape[:-1], -1)
-    )
+    output = functional.conv2d(channels_last, weight[:, :, None, None], bias)
+    return output.movedim(1, -1).reshape(*input.shape[:-1], -1).contiguous()

@@ -101,6 +101,21 @@ def test_a_users_own_layer_gives_the_same_features(layer):
     assert_same_features(made_of(nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4), layer))
 
 
+class Tapped(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.inner = nn.Conv2d(3, 4, 3)
+        self.inner.register_forward_hook(lambda layer, inputs, output: setattr(self, "tapped", output))
+
+    def forward(self, values):
+        self.inner(values)
+        return self.tapped
+
+
+def test_a_network_that_reads_its_features_through_a_hook_gives_the_same_features():
+    assert_same_features(made_of(Tapped()))
+
+
 @needs_onednn
 def test_weights_are_packed_once_and_batch_norm_is_gone():
     twin = accelerated(made_of(nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4), nn.Linear(14, 5)))

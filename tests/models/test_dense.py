@@ -21,6 +21,7 @@ def test_the_convolution_gives_the_product_and_its_gradients(shape, outputs, wit
     with dense.DenseAsConvolution():
         found = layer(values)
     torch.testing.assert_close(found, expected)
+    assert found.is_contiguous()
     sources = [values, *layer.parameters()]
     gradients = [torch.autograd.grad(result.square().sum(), sources) for result in (found, expected)]
     torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-4)
@@ -34,3 +35,12 @@ def test_only_amd_takes_the_detour_and_the_features_stay_the_same(name, monkeypa
         monkeypatch.setattr(dense, "_on_amd", lambda amd=amd: amd)
         assert ("aten::linear" in operations(lambda: features.append(backbone(images)))) != amd
     torch.testing.assert_close(*features, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("trace", [torch.jit.trace, lambda backbone, _: torch.fx.symbolic_trace(backbone)])
+def test_a_traced_backbone_takes_any_batch(trace, monkeypatch):
+    monkeypatch.setattr(dense, "_on_amd", lambda: True)
+    backbone = TimmBackbone("test_convnext", image_size=32, pretrained=False).eval()
+    images = torch.randint(256, (8, 3, 32, 32), dtype=torch.uint8)
+    torch.testing.assert_close(trace(backbone, images)(images[:2]), backbone(images[:2]))
