@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from experiments.benchmarks import plain
 from experiments.benchmarks.baselines import run_script, with_best_workers
-from experiments.benchmarks.inputs import Inputs
+from experiments.benchmarks.inputs import Inputs, existing_folder
 from experiments.benchmarks.measuring import hardware
 from skinlab.reports import plots
 from skinlab.runs import Run
@@ -40,7 +40,7 @@ def measure(root: Path, inputs: Inputs) -> pd.DataFrame:
     script = plain.Script(str(run.folder / "cohort.csv"), pretrained=True, epochs=5, weighted=True)
     script = replace(script, accelerator=device.accelerator, precision=device.precision)
     trial = inputs.new_folder() / "trial.csv"
-    run.cohort.part("train").sample(frac=1, random_state=0).head(10 * script.batch_size).to_csv(trial)
+    run.cohort.part("train").sample(frac=1, random_state=0).head(12 * script.batch_size).to_csv(trial)
     script, started = with_best_workers(inputs, script, trial), time.time()
     theirs = pd.DataFrame(run_script(inputs, script)["history"])
     theirs = theirs.assign(contender=THEIRS, minutes=(theirs["time"] - started) / 60)
@@ -68,8 +68,8 @@ def draw(times: pd.DataFrame) -> Figure:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("root", type=Path, help="the folder of HAM10000")
+    parser = argparse.ArgumentParser(description=__doc__, epilog=f"It writes {RESULTS} and {PICTURE}.")
+    parser.add_argument("root", type=existing_folder, help="the folder of HAM10000")
     with tempfile.TemporaryDirectory() as scratch:
         times = measure(parser.parse_args().root, Inputs(Path(), Path(scratch)))
     times.to_csv(RESULTS, index=False, float_format="%.4f")

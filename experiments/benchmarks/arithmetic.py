@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 from scipy import stats
 
+from experiments.benchmarks.inputs import existing_folder
 from experiments.benchmarks.measuring import hardware
 from skinlab.workflows.train import fit
 
@@ -28,9 +29,9 @@ def differences(exact: pd.DataFrame, fast: pd.DataFrame) -> Iterator[dict[str, o
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("root", help="a folder of labelled images, such as HAM10000")
-    parser.add_argument("--seeds", type=int, default=5)
+    parser = argparse.ArgumentParser(description=__doc__, epilog=f"It writes {RESULTS}.")
+    parser.add_argument("root", type=existing_folder, help="a folder of labelled images, such as HAM10000")
+    parser.add_argument("--seeds", type=int, choices=range(2, 101), default=4, metavar="N")
     parser.add_argument("--runs", default="runs/arithmetic", help="where the runs are kept, and reused")
     options = parser.parse_args()
 

@@ -22,7 +22,7 @@ def run_script(inputs: Inputs, script: plain.Script) -> dict[str, Any]:
 
 def with_best_workers(inputs: Inputs, script: plain.Script, trial: Path | None = None) -> plain.Script:
     """Chosen on a short epoch, of generated data unless `trial` names another table."""
-    steps = 10 if script.accelerator == "cpu" else 80
+    steps = 12 if script.accelerator == "cpu" else 80
     table = trial or inputs.epoch_of(steps * script.batch_size) / "labels.csv"
     return replace(script, workers=_ask(inputs, "best_workers", replace(script, table=str(table), epochs=1))[0])
 

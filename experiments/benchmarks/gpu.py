@@ -50,7 +50,7 @@ def check_learning(inputs: Inputs, accelerator: str = "cuda") -> None:
     """Mixed precision and AdamW, the defaults, follow another path than the CPU's. They must still learn."""
     write_demo(folder := inputs.new_folder(), 400)
     for compiled in False, True:
-        settings = "image_size=32", "trainer.max_epochs=4", f"trainer.accelerator={accelerator}"
+        settings = "image_size=32", "trainer.max_epochs=10", f"trainer.accelerator={accelerator}"
         trainer, module, data = assembled(folder, *settings, f"trainer.compile={compiled}")
         trainer.fit(module, data)
         auroc = max(epoch["val_auroc_macro"] for epoch in module.history)

@@ -1,5 +1,6 @@
 """Data sets of real-size images, made from a few samples."""
 
+import argparse
 import os
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,12 @@ import numpy as np
 import pandas as pd
 
 _QUALITY = {"ham10000_original": 100, "large": 90}
+
+
+def existing_folder(text: str) -> Path:
+    if not Path(text).is_dir():
+        raise argparse.ArgumentTypeError(f"{text} is not a folder")
+    return Path(text)
 
 
 @dataclass(frozen=True)
