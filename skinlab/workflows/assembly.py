@@ -106,7 +106,7 @@ def _member_splits(config: _Node) -> list[_Node]:
             return [split]
     if split.get("fold") is None or target_of(split, "split") is KFoldSplit:
         raise UserError(
-            "fusion.over_folds needs folds that share their test images. Pass split=official split.fold=0, or "
+            "fusion.over_folds needs folds that share their test images. Pass split=official, or "
             "fusion.over_folds=false."
         )
     if config["data"].get("inputs"):

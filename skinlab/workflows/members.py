@@ -15,7 +15,8 @@ def expand_members(config: dict[str, Any], typed_keys: list[str], search: list[s
     if clash := [key for key in typed_keys if key.split(".")[0] == "backbone" and key != "backbone.pretrained"]:
         raise UserError(
             f"{clash[0]} has no effect, because this fusion has several backbones. "
-            "Choose them with 'fusion.members=[resnet18,densenet121]'."
+            "Choose them with 'fusion.members=[resnet18,densenet121]', and give one its settings as in "
+            "{option:resnet18,weights:FILE}."
         )
     if not isinstance(fusion["members"], list) or not fusion["members"]:
         raise UserError("fusion.members must be a list of backbones, such as [resnet18,densenet121].")
@@ -23,6 +24,8 @@ def expand_members(config: dict[str, Any], typed_keys: list[str], search: list[s
     pretrained = config["backbone"].get("pretrained", True)
     fusion["members"] = [_backbone(name, pretrained, search) | settings for name, settings in members]
     config["backbone"] = None
+    if fusion.get("over_folds") is True and config["split"].get("fold", 0) is None:
+        config["split"]["fold"] = 0
     if "optimizers" in fusion:
         chosen = [*(fusion["optimizers"] or []), *[None] * len(members)][: len(members)]
         fusion["optimizers"] = [_optimizer(entry, config["optimizer"], search) for entry in chosen]

@@ -73,7 +73,7 @@ def _produce(plan: Plan, log_history: Callable[[History], None] = lambda history
         work: Callable[[], int | None] = partial(combine, plan, list(map(_produce_member, plan.members)))
     else:
         trainer, module, data = _assemble(plan)
-        _announce(plan, trainer, module)
+        _announce(plan, trainer, module, data)
         data.prepare_data()
         work = partial(_fit, plan, trainer, module, data, log_history)
     with run.writing():
@@ -135,11 +135,14 @@ def _resolved(plan: Plan, trainer: Trainer, module: LesionModule, data: LesionDa
     return config
 
 
-def _announce(plan: Plan, trainer: Trainer, module: LesionModule) -> None:
+def _announce(plan: Plan, trainer: Trainer, module: LesionModule, data: LesionDataModule) -> None:
     if plan.config.sampling == "balanced" and takes(type(module.loss), "class_counts"):
         note("Balanced sampling already evens out the classes, so the loss does not correct for them again.")
     if trainer.freeze_epochs >= trainer.max_epochs:
-        note("trainer.freeze_epochs covers every epoch, so only the head trains.")
+        faster = (
+            "" if data.augmentation.seeds else " With augmentation=flips, the backbone need run only once per view."
+        )
+        note(f"trainer.freeze_epochs covers every epoch, so only the head trains.{faster}")
     if trainer.accelerator == "auto" and (advice := unused_gpu()):
         note(advice)
     say(f"Training {plan.run.folder} on {trainer.hardware}.")

@@ -16,8 +16,9 @@ def test_a_recipe_trains_its_own_network(skinlab, recipe):
     assert only_run("runs").config["prior"]["assumed"] == pytest.approx([0.25] * 4)
 
 
-def test_best_plans_each_network_on_each_fold_with_one_test_set():
-    (plan,) = plan_jobs(compose_jobs(["experiment=best", "data.images=200"]))
+@pytest.mark.parametrize("typed", [[], ["split=official"]])
+def test_best_plans_each_network_on_each_fold_with_one_test_set(typed):
+    (plan,) = plan_jobs(compose_jobs(["experiment=best", "data.images=200", *typed]))
     parts = {split: {frozenset(m.cohort.part(split)["image_id"]) for m in plan.members} for split in ("val", "test")}
     assert (len({member.run for member in plan.members}), len(parts["val"]), len(parts["test"])) == (10, 5, 1)
 

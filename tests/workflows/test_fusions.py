@@ -79,4 +79,4 @@ def test_no_image_is_scored_by_a_member_that_trained_on_it(tmp_path):
 def test_folds_with_different_test_images_make_no_ensemble(skinlab, split):
     outcome = skinlab("train", *tiny(*OVER_FOLDS, f"split={split}"))
     assert outcome.code == 1
-    assert "Pass split=official split.fold=0" in outcome.err
+    assert "Pass split=official" in outcome.err
