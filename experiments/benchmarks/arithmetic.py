@@ -13,7 +13,7 @@ from skinlab.workflows.train import fit
 
 RESULTS = Path("experiments/results/arithmetic.csv")
 _EXACT = {"image_size": 64, "trainer.max_epochs": 1, "trainer.precision": "32-true", "cache_size": 256}
-_SHORTCUTS = [
+_SHORTCUTS: list[tuple[str, str, dict]] = [
     ("resnet18", "bf16", {"trainer.precision": "bf16-mixed"}),
     ("resnet18", "a tight cache from reduced decoding", {"cache_size": 74}),  # 256 decodes a small image in full
     ("convnext_tiny", "bf16", {"trainer.precision": "bf16-mixed"}),
