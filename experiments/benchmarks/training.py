@@ -4,12 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import torch
+
 from experiments.benchmarks import plain
 from experiments.benchmarks.baselines import ceiling, run_script, with_best_workers
 from experiments.benchmarks.inputs import Inputs
 from experiments.benchmarks.measuring import Row, fastest, skinlab
+from skinlab.models import TimmBackbone
 from skinlab.training import Hardware, LesionDataModule, LesionModule, Trainer
-from skinlab.training.hardware import Precision
+from skinlab.training.hardware import Precision, keep_freed_memory
 from skinlab.workflows.assembly import assemble
 from skinlab.workflows.jobs import compose_jobs
 from skinlab.workflows.planning import plan_jobs
@@ -49,6 +52,17 @@ def epoch(inputs: Inputs) -> Iterator[Row]:
         yield Row(work, "ceiling", ours, bare, 0.95, f"{32 * steps / ours:.0f} images/s")
         yield Row(work, "plain", ours, plain_seconds, None if precision == "32-true" else 2.5)
         yield Row(work, "tuned", ours, run_script(inputs, replace(tuned, precision=precision))["epoch_seconds"])
+
+
+def dense(inputs: Inputs) -> Iterator[Row]:
+    """The two are the same code except on an AMD processor with AVX-512."""
+    keep_freed_memory()
+    backbone = TimmBackbone("convnext_tiny", 160, pretrained=False).to(memory_format=torch.channels_last)
+    images = torch.rand(32, 160, 160, 3).movedim(-1, 1)
+    times = fastest(
+        {"ours": lambda: backbone(images).sum().backward(), "timm": lambda: backbone.network(images).sum().backward()}
+    )
+    yield Row("Forward and backward pass of ConvNeXt-Tiny at 160 px, float32", "timm's network", *times.values())
 
 
 def frozen(inputs: Inputs) -> Iterator[Row]:

@@ -14,17 +14,18 @@ _FEWEST_IMAGES = 8  # below this, rearranging the weights costs more than it sav
 
 
 def fastest_dense_layers(images: Tensor) -> AbstractContextManager:
-    """torch gives float32 matrix products to MKL, which runs at half speed on AMD, and convolutions to oneDNN."""
+    """torch gives float32 matrix products to MKL, which leaves AMD's AVX-512 unused, and convolutions to oneDNN."""
     is_traced = torch.compiler.is_compiling() or torch.jit.is_tracing() or isinstance(images, torch.fx.Proxy)
     if is_traced or torch.is_autocast_enabled("cpu"):
         return nullcontext()
-    pays = images.is_cpu and len(images) >= _FEWEST_IMAGES and _on_amd()
+    pays = images.is_cpu and len(images) >= _FEWEST_IMAGES and _on_amd_with_avx512()
     return DenseAsConvolution() if pays else nullcontext()
 
 
 @cache
-def _on_amd() -> bool:
-    return torch.backends.mkldnn.is_available() and "AMD" in torch.cpu.get_capabilities()["cpu_name"]
+def _on_amd_with_avx512() -> bool:
+    is_wide = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return is_wide and "AMD" in torch.cpu.get_capabilities()["cpu_name"]
 
 
 class DenseAsConvolution(TorchFunctionMode):
@@ -39,6 +40,6 @@ class DenseAsConvolution(TorchFunctionMode):
 def _linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     if input.ndim < 3:
         return functional.linear(input, weight, bias)
-    channels_last = input.reshape(len(input), -1, 1, input.shape[-1]).movedim(-1, 1)
-    output = functional.conv2d(channels_last, weight[:, :, None, None], bias)
+    one_row = input.reshape(len(input), 1, -1, input.shape[-1]).movedim(-1, 1)  # a column would take twice as long
+    output = functional.conv2d(one_row, weight[:, :, None, None], bias)
     return output.movedim(1, -1).reshape(*input.shape[:-1], -1).contiguous()

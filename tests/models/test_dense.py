@@ -32,7 +32,7 @@ def test_only_amd_takes_the_detour_and_the_features_stay_the_same(name, monkeypa
     backbone = TimmBackbone(name, image_size=32, pretrained=False).eval()
     images, features = torch.randint(256, (8, 3, 32, 32), dtype=torch.uint8), []
     for amd in False, True:
-        monkeypatch.setattr(dense, "_on_amd", lambda amd=amd: amd)
+        monkeypatch.setattr(dense, "_on_amd_with_avx512", lambda amd=amd: amd)
         assert ("aten::linear" in operations(lambda: features.append(backbone(images)))) != amd
     torch.testing.assert_close(*features, atol=1e-4, rtol=1e-4)
 
@@ -40,7 +40,7 @@ def test_only_amd_takes_the_detour_and_the_features_stay_the_same(name, monkeypa
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("trace", [torch.jit.trace, lambda backbone, _: torch.fx.symbolic_trace(backbone)])
 def test_a_traced_backbone_takes_any_batch(trace, monkeypatch):
-    monkeypatch.setattr(dense, "_on_amd", lambda: True)
+    monkeypatch.setattr(dense, "_on_amd_with_avx512", lambda: True)
     backbone = TimmBackbone("test_convnext", image_size=32, pretrained=False).eval()
     images = torch.randint(256, (8, 3, 32, 32), dtype=torch.uint8)
     torch.testing.assert_close(trace(backbone, images)(images[:2]), backbone(images[:2]))
