@@ -2,6 +2,8 @@
 
 import argparse
 import os
+import subprocess
+import sys
 import tempfile
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -35,11 +37,14 @@ def main() -> None:
     if not all(any((options.samples / kind).glob("*.jpg")) for kind in ("ham10000_original", "hairy", "large")):
         parser.error("--samples must hold JPEG files in ham10000_original/, hairy/ and large/: see docs/performance.md")
     options.out.mkdir(parents=True, exist_ok=True)
+    names = options.names or list(_BENCHMARKS)
+    if len(names) > 1:  # a process for each, or skinlab's tuning of malloc would speed up the next one's baseline
+        command = [sys.executable, "-m", __package__, "--samples", options.samples, "--out", options.out]
+        sys.exit(sum(subprocess.call([*command, name]) != 0 for name in names))
     with tempfile.TemporaryDirectory() as scratch:
         inputs = Inputs(options.samples.resolve(), Path(scratch))
-        for name in options.names or _BENCHMARKS:
-            inputs.empty_the_cache()
-            _record(_BENCHMARKS[name](inputs), options.out / f"{name}.csv")
+        inputs.empty_the_cache()
+        _record(_BENCHMARKS[names[0]](inputs), options.out / f"{names[0]}.csv")
 
 
 def _record(rows: Iterable[Row], path: Path) -> None:
