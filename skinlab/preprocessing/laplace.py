@@ -5,10 +5,13 @@ its colours. The fourth is its gain: the error that it would have if every node'
 more than the largest residual times the largest gain, which tells when to stop.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from skinlab.preprocessing.lanes import lanes, load, same, store
 from skinlab.preprocessing.pixels import Rgb
 
 _MAX_ERROR = 0.5  # grey levels; rounding adds another half
@@ -72,26 +75,24 @@ def _equations(colours: Rgb, masked: NDArray[np.bool_], width: int, pixels: NDAr
     place = np.zeros(len(colours), np.uint32)  # a pixel's row in `values`, counted from 1
     for node, pixel in enumerate(pixels):
         place[pixel] = node + 1
-    guess = np.zeros(4)  # a running mean of the border, which is closer than the hair's own colour
+    guess = same(0)  # a running mean of the border, which is closer than the hair's own colour
     for node, pixel in enumerate(pixels):
         column, degree = pixel % np.uint32(width), 0
         inside = column > 0, column < width - 1, pixel >= width, pixel < len(colours) - width
         for side, offset in enumerate((-1, 1, -width, width)):
             neighbour = pixel + offset * inside[side]  # at the edge the node itself, which adds no residual
             if not place[neighbour]:
-                share = 1 / min(rows + 1 - len(pixels), _TILE)
-                for channel in range(3):
-                    values[rows, channel] = colours[neighbour, channel]
-                    guess[channel] += share * (values[rows, channel] - guess[channel])
-                values[rows, _GAIN] = 0
+                known = lanes(colours[neighbour, 0], colours[neighbour, 1], colours[neighbour, 2], 0)
+                store(values, rows, known)
                 place[neighbour] = rows = rows + 1
+                guess = guess + (known - guess) * same(1 / min(rows - len(pixels), _TILE))
             links[node, side] = place[neighbour] - 1
             degree += inside[side]
-        for lane in range(4):
-            if lane == _GAIN or masked[pixel, lane]:
-                values[node, lane], weights[node, lane] = guess[lane], 1 / degree
-            else:
-                values[node, lane], weights[node, lane] = colours[pixel, lane], 0
+        store(values, node, guess)
+        weights[node] = 1 / degree
+        for channel in range(3):
+            if not masked[pixel, channel]:
+                values[node, channel], weights[node, channel] = colours[pixel, channel], 0
     return values, links, weights
 
 
@@ -99,38 +100,35 @@ def _equations(colours: Rgb, masked: NDArray[np.bool_], width: int, pixels: NDAr
 def _solve(values: NDArray, links: NDArray, weights: NDArray, tiles: NDArray) -> None:
     """Successive over-relaxation of the tiles that have not settled. A single hair settles long before a tuft does."""
     count = len(tiles) - 1
-    colour_steps, gain_steps, gains = np.empty(count), np.empty(count), np.empty(count)
-    while count:
+    squared_steps, highest = np.empty((count, 4)), np.empty((count, 4))
+    while True:
+        gain = 1.0
         for tile in range(count):
-            colour_step = gain_step = gain = 0.0
+            squared = high = same(0)
             for node in range(np.uint64(tiles[tile]), np.uint64(tiles[tile + 1])):
-                red, green, blue, own = _steps(values, links, weights, node)
-                colour_step = max(colour_step, max(abs(red), abs(green), abs(blue)))
-                gain_step, gain = max(gain_step, abs(own)), max(gain, values[node, _GAIN])
-            colour_steps[tile], gain_steps[tile], gains[tile] = colour_step, gain_step, gain
-        max_residual = _MAX_ERROR * (1 - _MAX_GAIN_RESIDUAL) / max(1, gains.max())
-        unsettled = [  # with Young's best factor, as the lowest eigenvalue is about 1 / gain; any below 2 converges
-            (tile, 2 / (1 + (2 * (gains[tile] + 10)) ** -0.5))
-            for tile in range(count)
-            if 4 * colour_steps[tile] > max_residual or 4 * gain_steps[tile] > _MAX_GAIN_RESIDUAL
-        ]
+                step = _step(values, links, weights, node)
+                squared, high = max(squared, step * step), max(high, load(values, node))
+            store(squared_steps, tile, squared)
+            store(highest, tile, high)
+            gain = max(gain, highest[tile, _GAIN])
+        max_residual, unsettled = _MAX_ERROR * (1 - _MAX_GAIN_RESIDUAL) / gain, []
+        for tile in range(count):
+            for lane in range(4):
+                if 4 * squared_steps[tile, lane] ** 0.5 > (_MAX_GAIN_RESIDUAL if lane == _GAIN else max_residual):
+                    # Young's best factor, as the lowest eigenvalue is about 1 / gain. Any below 2 converges.
+                    unsettled.append((tile, 2 / (1 + (2 * (highest[tile, _GAIN] + 10)) ** -0.5)))
+                    break
         if not unsettled:
             return
         for _ in range(_SWEEPS_PER_CHECK):
             for tile, factor in unsettled:
                 for node in range(np.uint64(tiles[tile]), np.uint64(tiles[tile + 1])):
-                    steps = _steps(values, links, weights, node)
-                    for lane in range(4):
-                        values[node, lane] += factor * steps[lane]
+                    store(values, node, load(values, node) + same(factor) * _step(values, links, weights, node))
 
 
 @njit(inline="always")
-def _steps(values: NDArray, links: NDArray, weights: NDArray, node: int) -> tuple[float, ...]:
-    """In each lane, the change that clears the node's residual: at least a quarter of it, or 0 for a known colour."""
-    left, right, up, down = links[node, 0], links[node, 1], links[node, 2], links[node, 3]
-
-    def step(lane: int) -> float:
-        around = values[left, lane] + values[right, lane] + values[up, lane] + values[down, lane]
-        return weights[node, lane] * (around + (lane == _GAIN) - 4 * values[node, lane])
-
-    return step(0), step(1), step(2), step(3)
+def _step(values: NDArray, links: NDArray, weights: NDArray, node: int) -> Any:
+    """The change that clears a node's residual: at least a quarter of it, or 0 for a known colour."""
+    across = load(values, links[node, 0]) + load(values, links[node, 1])
+    down = load(values, links[node, 2]) + load(values, links[node, 3])
+    return load(weights, node) * (across + down + (lanes(0, 0, 0, 1) - same(4) * load(values, node)))
