@@ -57,11 +57,11 @@ def speed_up(times: pd.DataFrame, score: str) -> float | None:
 
 @plots.styled
 def draw(times: pd.DataFrame) -> Figure:
-    figure = Figure((8, 3))
+    figure = Figure((8, 3), layout="constrained")
     for axes, (score, name) in zip(figure.subplots(1, 2), SCORES.items(), strict=True):
         for contender, rows in times.groupby("contender"):
             axes.plot(rows["minutes"], rows[score], marker="o", label=contender)
-        axes.axvline(times["minutes"].max() / 4, color="grey", linestyle=":", label="a quarter of its time")
+        axes.axvline(times["minutes"].max() / 4, color="grey", linestyle=":", label="a quarter of the script's time")
         axes.set(xlabel="minutes", ylabel=name, xlim=(0, None))
     axes.legend()
     return figure
