@@ -62,7 +62,8 @@ def dense(inputs: Inputs) -> Iterator[Row]:
     times = fastest(
         {"ours": lambda: backbone(images).sum().backward(), "timm": lambda: backbone.network(images).sum().backward()}
     )
-    yield Row("Forward and backward pass of ConvNeXt-Tiny at 160 px, float32", "timm's network", *times.values())
+    work = "Forward and backward pass of ConvNeXt-Tiny at 160 px, float32"
+    yield Row(work, "timm's network", times["ours"], times["timm"])
 
 
 def frozen(inputs: Inputs) -> Iterator[Row]:
