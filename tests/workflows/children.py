@@ -1,5 +1,6 @@
 """The real command in a child process, which can be stopped for real. Forking saves importing torch again."""
 
+import gc
 import importlib
 import itertools
 import multiprocessing
@@ -23,6 +24,7 @@ class Child:
         self.process.start()
 
     def _run(self, arguments, prepare):
+        gc.freeze()  # freeing an earlier test's ONNX session would wait for threads that a fork lacks
         os.setsid()
         signal.signal(signal.SIGINT, signal.default_int_handler)
         sys.stdout = sys.stderr = self.log.open("w", buffering=1)
