@@ -43,7 +43,6 @@ def hair(inputs: Inputs) -> Iterator[Row]:
         ours = times.pop("ours") / len(images)
         for (name, seconds), target in zip(times.items(), (6, 2), strict=True):
             yield Row(f"Hair removal at 600x450, one core, {described}", name, ours, seconds / len(images), target)
-    cv2.setNumThreads(-1)
 
 
 def cache(inputs: Inputs) -> Iterator[Row]:
@@ -76,7 +75,6 @@ def cache(inputs: Inputs) -> Iterator[Row]:
 
 def loader(inputs: Inputs) -> Iterator[Row]:
     """The baselines also normalise, which skinlab leaves to the device."""
-    threads = torch.get_num_threads()
     cv2.setNumThreads(1)
     torch.set_num_threads(1)
     folder = inputs.data_set(500)
@@ -91,5 +89,3 @@ def loader(inputs: Inputs) -> Iterator[Row]:
     for name in "plain", "tuned":
         rate = f"{images / times['ours']:,.0f} images/s"
         yield Row("Loading and augmenting at 224 px, one core", name, times["ours"], times[name], remark=rate)
-    cv2.setNumThreads(-1)
-    torch.set_num_threads(threads)
