@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from experiments.benchmarks import commands, gpu, preprocessing, scaling, training
+from experiments.benchmarks import audit, commands, gpu, preprocessing, scaling, training
 from experiments.benchmarks.inputs import Inputs
 from experiments.benchmarks.measuring import Row, hardware
 
@@ -20,14 +20,15 @@ _BENCHMARKS = {
     for benchmark in (
         *(preprocessing.hair, preprocessing.cache, preprocessing.loader),
         *(training.epoch, training.dense, training.frozen, training.sweep, gpu.gpu),
-        *(commands.startup, commands.predict, scaling.scaling),
+        *(commands.startup, commands.predict, scaling.scaling, audit.audit),
     )
 }
+_ONLY_BY_NAME = "audit"  # it takes longer than all the others together
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"of {', '.join(_BENCHMARKS)}; all by default")
+    parser.add_argument("names", nargs="*", help=f"of {', '.join(_BENCHMARKS)}; by default all but {_ONLY_BY_NAME}")
     shared = Path(os.environ.get("SKINLAB_TEST_DATA", "../shared"))
     parser.add_argument("--samples", type=Path, default=shared / "data" / "samples")
     parser.add_argument("--out", type=Path, default=Path("experiments/results/speed"))
@@ -37,7 +38,7 @@ def main() -> None:
     if not all(any((options.samples / kind).glob("*.jpg")) for kind in ("ham10000_original", "hairy", "large")):
         parser.error("--samples must hold JPEG files in ham10000_original/, hairy/ and large/: see docs/performance.md")
     options.out.mkdir(parents=True, exist_ok=True)
-    names = options.names or list(_BENCHMARKS)
+    names = options.names or [name for name in _BENCHMARKS if name != _ONLY_BY_NAME]
     if len(names) > 1:  # a process for each, or skinlab's tuning of malloc would speed up the next one's baseline
         command = [sys.executable, "-m", __package__, "--samples", options.samples, "--out", options.out]
         sys.exit(sum(subprocess.call([*command, name]) != 0 for name in names))

@@ -4,7 +4,7 @@ import platform
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -43,6 +43,17 @@ class Row:
 class Usage(NamedTuple):
     seconds: float
     megabytes: float
+
+
+def scaling_rows(work: str, usages: Mapping[int, Usage], remarks: Mapping[int, str] = {}) -> Iterator[Row]:
+    """`work` has a place for the size. A larger size's baseline is the first one's time, grown in proportion."""
+    usual = next(iter(usages))
+    for size, (seconds, megabytes) in usages.items():
+        remark = "; ".join(filter(None, [f"{megabytes:,.0f} MB", remarks.get(size)]))
+        if size == usual:
+            yield Row(work.format(size), "", seconds, remark=remark)
+        else:
+            yield Row(work.format(size), "linear growth", seconds, usages[usual].seconds * size / usual, 1, remark)
 
 
 def hardware() -> str:

@@ -11,8 +11,7 @@ from PIL import Image
 
 from experiments.benchmarks.commands import trained_run
 from experiments.benchmarks.inputs import Inputs
-from experiments.benchmarks.measuring import Row, Usage, python, skinlab
-from skinlab.data.demo import write_demo
+from experiments.benchmarks.measuring import Row, Usage, python, scaling_rows, skinlab
 from skinlab.evaluation.priors import Prior
 
 _CLASSES = "akiec basal_cell_carcinoma benign_keratosis dermatofibroma melanoma nevus vascular_lesion".split()  # noqa: SIM905
@@ -71,12 +70,6 @@ def _made_up_runs(inputs: Inputs, template: Path, runs: int, held_out: int) -> P
     return folder
 
 
-def _audit(inputs: Inputs, images: int) -> Usage:
-    write_demo(folder := inputs.new_folder(), images)
-    inputs.empty_the_cache()
-    return skinlab("audit", "data=local", f"data.root={folder}", f"output_dir={inputs.new_folder()}")
-
-
 def scaling(inputs: Inputs) -> Iterator[Row]:
     run = trained_run(inputs, "image_size=32")
 
@@ -90,10 +83,6 @@ def scaling(inputs: Inputs) -> Iterator[Row]:
         ("Reading, checking and splitting {:,} rows", 10_000, lambda rows: _reading(inputs, rows)),
         ("Comparing {:,} runs of 3,000 predictions", 10, compare),
         ("Scores and report of {:,} predictions", 3_000, report),
-        ("Auditing {:,} generated images, from cold", 100, lambda images: _audit(inputs, images)),
     ]
-    for work, size, measure in works:
-        usual, large = measure(size), measure(10 * size)
-        yield Row(work.format(size), "", usual.seconds, remark=f"{usual.megabytes:,.0f} MB")
-        memory = f"{large.megabytes:,.0f} MB"
-        yield Row(work.format(10 * size), "ten times the row above", large.seconds, 10 * usual.seconds, 1, memory)
+    for work, usual, measure in works:
+        yield from scaling_rows(work, {size: measure(size) for size in (usual, 10 * usual)})
