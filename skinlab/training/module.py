@@ -45,6 +45,8 @@ class LesionModule(lightning.LightningModule):
 
     def compile_training(self) -> None:
         """Into CUDA graphs, on a GPU. Validation stays as it is: its batches differ in size, and each would compile."""
+        # A sweep's jobs share torch's compiled steps, and by default a ninth shape or network would not get one.
+        torch._dynamo.config.recompile_limit = torch._dynamo.config.accumulated_recompile_limit
         self._compiled = torch.compile(self.forward, mode="reduce-overhead", dynamic=False)
 
     @property

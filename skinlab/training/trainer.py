@@ -18,6 +18,7 @@ from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.utilities.exceptions import SIGTERMException
 from numpy.typing import NDArray
 from pydantic import NonNegativeInt, PositiveInt, field_validator
+from torch._dynamo.exc import ShortenTraceback
 
 from skinlab.errors import UserError
 from skinlab.settings import Settings
@@ -130,7 +131,7 @@ class Trainer(Settings):
 
 @contextmanager
 def _running_lightning() -> Iterator[None]:
-    """Hides advice that does not apply, and makes interruptions and a full memory end as they should."""
+    """Hides advice that does not apply, and gives each early end its exit code or its message."""
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.ERROR)
     handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
@@ -145,9 +146,12 @@ def _running_lightning() -> Iterator[None]:
             raise KeyboardInterrupt from None
         raise
     except (RuntimeError, MemoryError) as error:
-        if isinstance(error, RuntimeError) and not re.search("out of memory|can't allocate memory", str(error)):
-            raise
-        raise UserError("Training ran out of memory. Lower batch_size or image_size.") from None
+        if isinstance(error, MemoryError) or re.search("out of memory|can't allocate memory", str(error)):
+            raise UserError("Training ran out of memory. Lower batch_size or image_size.") from None
+        if isinstance(error, ShortenTraceback):  # every failure of the compiler's backend
+            cause = str(getattr(error, "inner_exception", error)).splitlines()[0]
+            raise UserError(f"torch could not compile the training step ({cause}). Remove trainer.compile.") from None
+        raise
     finally:
         for number, handler in handlers.items():
             if signal.getsignal(number) is not handler:

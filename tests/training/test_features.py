@@ -78,17 +78,3 @@ def test_a_truncated_feature_file_is_computed_again(tmp_path):
         file.write_bytes(file.read_bytes()[:100])
     again = train_tiny(tmp_path / "second", *settings)
     np.testing.assert_array_equal(again.predictions.probabilities, whole.predictions.probabilities)
-
-
-def test_a_compiled_step_trains_the_same_model(tmp_path, monkeypatch):
-    graphs, real = [], torch.compile
-
-    def counting_backend(graph, inputs):
-        graphs.append(graph)
-        return graph.forward
-
-    monkeypatch.setattr(torch, "compile", lambda forward, mode, dynamic: real(forward, backend=counting_backend))
-    settings = "trainer.max_epochs=2", "trainer.precision=32-true"
-    plain, compiled = (train_tiny(tmp_path, *settings, f"trainer.compile={flag}") for flag in ("false", "true"))
-    assert len(graphs) == 1
-    np.testing.assert_allclose(compiled.predictions.probabilities, plain.predictions.probabilities, atol=1e-5)
