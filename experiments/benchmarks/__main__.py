@@ -19,7 +19,7 @@ _BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
         *(preprocessing.hair, preprocessing.cache, preprocessing.loader),
-        *(training.epoch, training.dense, training.frozen, training.sweep, gpu.gpu),
+        *(training.epoch, training.dense, training.frozen, training.sweep, training.compiling, gpu.gpu),
         *(commands.startup, commands.predict, scaling.scaling, audit.audit),
     )
 }

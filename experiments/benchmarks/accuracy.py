@@ -39,9 +39,7 @@ def measure(root: Path, inputs: Inputs) -> pd.DataFrame:
     device = Hardware.detect()
     script = plain.Script(str(run.folder / "cohort.csv"), pretrained=True, epochs=5, weighted=True)
     script = replace(script, accelerator=device.accelerator, precision=device.precision)
-    trial = inputs.new_folder() / "trial.csv"
-    run.cohort.part("train").sample(frac=1, random_state=0).head(12 * script.batch_size).to_csv(trial)
-    script, started = with_best_workers(inputs, script, trial), time.time()
+    script, started = with_best_workers(inputs, script, run.cohort.part("train")), time.time()
     theirs = pd.DataFrame(run_script(inputs, script)["history"])
     theirs = theirs.assign(contender=THEIRS, minutes=(theirs["time"] - started) / 60)
     times = pd.concat([ours, theirs])[["contender", "minutes", *SCORES]]

@@ -2,9 +2,9 @@
 
 import json
 from dataclasses import asdict, replace
-from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import torch
 
 from experiments.benchmarks import plain
@@ -20,10 +20,13 @@ def run_script(inputs: Inputs, script: plain.Script) -> dict[str, Any]:
     return answer | {"seconds": seconds}
 
 
-def with_best_workers(inputs: Inputs, script: plain.Script, trial: Path | None = None) -> plain.Script:
-    """Chosen on a short epoch, of generated data unless `trial` names another table."""
-    steps = 12 if script.accelerator == "cpu" else 80
-    table = trial or inputs.epoch_of(steps * script.batch_size) / "labels.csv"
+def with_best_workers(inputs: Inputs, script: plain.Script, rows: pd.DataFrame | None = None) -> plain.Script:
+    """Chosen on a short epoch, of generated data unless there are `rows` to draw from."""
+    images = script.batch_size * (12 if script.accelerator == "cpu" else 80)
+    if rows is None:
+        table = inputs.epoch_of(images) / "labels.csv"
+    else:
+        rows.sample(frac=1, random_state=0).head(images).to_csv(table := inputs.new_folder() / "trial.csv")
     return replace(script, workers=_ask(inputs, "best_workers", replace(script, table=str(table), epochs=1))[0])
 
 

@@ -1,5 +1,6 @@
-"""Epochs, frozen backbones and sweeps on a CPU. Weights are random, which does not change the arithmetic's cost."""
+"""Epochs, frozen backbones, sweeps and compiling on a CPU. Weights are random, which costs the same arithmetic."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from experiments.benchmarks.baselines import ceiling, run_script, with_best_work
 from experiments.benchmarks.inputs import Inputs
 from experiments.benchmarks.measuring import Row, fastest, skinlab
 from skinlab.models import TimmBackbone
+from skinlab.runs import Run
 from skinlab.training import Hardware, LesionDataModule, LesionModule, Trainer
 from skinlab.training.hardware import Precision, keep_freed_memory
 from skinlab.workflows.assembly import assemble
@@ -89,3 +91,20 @@ def sweep(inputs: Inputs) -> Iterator[Row]:
     ours = skinlab("train", *on(folder), *settings, *grid).seconds
     remark = "the baseline is 12 times the faster of two runs"
     yield Row("Sweep of 12 short runs with hair removal, from cold", "plain", ours, theirs, 3, remark)
+
+
+def compiling(inputs: Inputs) -> Iterator[Row]:
+    """Each job is timed from its folder's first file to its last, which leaves out the imports and the image cache."""
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(inputs.new_folder())
+    settings = *on(inputs.data_set(900)), "image_size=160", "trainer.max_epochs=3", _ON_THE_CPU
+
+    def jobs(*overrides: str) -> list[float]:
+        skinlab("train", "-m", *settings, *overrides, f"output_dir={(folder := inputs.new_folder())}")
+        written = [[file.stat().st_mtime for file in run.folder.iterdir()] for run in Run.all_in(folder)]
+        return [max(times) - min(times) for times in sorted(written, key=min)]
+
+    uncompiled = min(jobs("seed=0,1"))
+    first, second = jobs("seed=0,1", "trainer.compile=true")
+    (in_new_process,) = jobs("seed=2", "trainer.compile=true")
+    for job, seconds in {"first job": first, "second job": second, "a job in a new process": in_new_process}.items():
+        yield Row(f"Compiled ResNet-18 at 160 px, 900 images, 3 epochs: {job}", "not compiled", seconds, uncompiled)
