@@ -15,6 +15,7 @@ from skinlab.building import build
 from skinlab.inference import acceleration
 from skinlab.inference.acceleration import accelerated, has_onednn
 from skinlab.models import Backbone, TimmBackbone
+from tests.profiling import operators
 
 BACKBONES = sorted((Path(__file__).parents[2] / "conf/backbone").glob("*.yaml"))
 needs_onednn = pytest.mark.skipif(not has_onednn(), reason="oneDNN is used on x86 only")
@@ -35,12 +36,6 @@ def made_of(*layers):
 
 def images(count, size=16):
     return torch.randint(256, (count, size, size, 3), dtype=torch.uint8).permute(0, 3, 1, 2)
-
-
-def operators(backbone, batch):
-    with torch.inference_mode(), torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
-        backbone(batch)
-    return {event.key for event in profile.key_averages()}
 
 
 @torch.inference_mode()
@@ -117,13 +112,14 @@ def test_a_network_that_reads_its_features_through_a_hook_gives_the_same_feature
 
 
 @needs_onednn
+@torch.inference_mode()
 def test_weights_are_packed_once_and_batch_norm_is_gone():
     twin = accelerated(made_of(nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4), nn.Linear(14, 5)))
-    assert "mkldnn::_reorder_convolution_weight" in operators(twin, images(2))
-    later = operators(twin, images(2))
+    assert "mkldnn::_reorder_convolution_weight" in operators(lambda: twin(images(2)))
+    later = operators(lambda: twin(images(2)))
     assert {"mkldnn::_convolution_pointwise", "mkldnn::_linear_pointwise"} <= later
     assert not {"mkldnn::_reorder_convolution_weight", "aten::batch_norm"} & later
-    assert "mkldnn::_reorder_convolution_weight" in operators(twin, images(1))
+    assert "mkldnn::_reorder_convolution_weight" in operators(lambda: twin(images(1)))
 
 
 def test_another_device_or_processor_keeps_torchs_layers(monkeypatch):

@@ -4,12 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skinlab.models import TimmBackbone, dense
-
-
-def operations(work):
-    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
-        work()
-    return {event.name for event in profile.events()}
+from tests.profiling import operators
 
 
 @given(st.lists(st.integers(1, 5), min_size=1, max_size=4), st.integers(1, 6), st.booleans(), st.booleans())
@@ -33,7 +28,7 @@ def test_only_amd_takes_the_detour_and_the_features_stay_the_same(name, monkeypa
     images, features = torch.randint(256, (8, 3, 32, 32), dtype=torch.uint8), []
     for amd in False, True:
         monkeypatch.setattr(dense, "_on_amd_with_avx512", lambda amd=amd: amd)
-        assert ("aten::linear" in operations(lambda: features.append(backbone(images)))) != amd
+        assert ("aten::linear" in operators(lambda: features.append(backbone(images)))) != amd
     torch.testing.assert_close(*features, atol=1e-4, rtol=1e-4)
 
 
