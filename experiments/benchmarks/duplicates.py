@@ -32,6 +32,13 @@ _EDITS: dict[str, Callable[[Image.Image], Image.Image]] = {
 }
 
 
+def lesions_and_pairs(folder: Path, least: float = 0) -> tuple[pd.Series, pd.DataFrame]:
+    """From an audit's files: each image's lesion, and the pairs with the `lesion_a` and `lesion_b` of their ends."""
+    lesion = read_csv(folder / "cohort.csv", ["image_id", "lesion"]).set_index("image_id")["lesion"]
+    pairs = read_csv(folder / "duplicates.csv", ["image_a", "image_b"]).query(f"similarity >= {least}")
+    return lesion, pairs.assign(lesion_a=pairs["image_a"].map(lesion), lesion_b=pairs["image_b"].map(lesion))
+
+
 @app.command()
 def lesions(
     folder: Annotated[Path, typer.Argument(help="the output_dir of an audit of HAM10000")],
@@ -39,9 +46,8 @@ def lesions(
     least: Annotated[float, typer.Option(help="the lowest similarity that counts")] = 0,
 ) -> None:
     """Recall and precision against the lesion ids, which the search never sees."""
-    lesion = read_csv(folder / "cohort.csv", ["image_id", "lesion"]).set_index("image_id")["lesion"]
-    pairs = read_csv(folder / "duplicates.csv", ["image_a", "image_b"]).query(f"similarity >= {least}")
-    first, second = pairs["image_a"].map(lesion), pairs["image_b"].map(lesion)
+    lesion, pairs = lesions_and_pairs(folder, least)
+    first, second = pairs["lesion_a"], pairs["lesion_b"]
     several = lesion.value_counts().loc[lambda images: images > 1]
     rows = []
     for name, parity in (("even (tuning)", 0), ("odd (held out)", 1)):

@@ -1,4 +1,4 @@
-"""Each image's nearest others, in time and memory that grow in step with the number of images."""
+"""Each image's nearest others, without comparing all pairs."""
 
 import numpy as np
 import torch
@@ -30,11 +30,13 @@ def nearest_images(embeddings: NDArray, count: int, cells_searched: int = _CELLS
 
 def _whitened(vectors: Tensor) -> Tensor:
     """Turns down what all dermoscopy varies in, such as colour, so that what marks one lesion decides."""
-    vectors = normalize(vectors.float())
+    vectors = vectors.to(torch.float32, copy=True)
+    normalize(vectors, out=vectors)  # in place, as a copy of a large set takes gigabytes
     vectors -= vectors.mean(dim=0)
     variances, axes = torch.linalg.eigh((vectors.T @ vectors).double())
     projection = (axes / (variances + variances.mean() / 2 + 1e-9).sqrt())[:, -_MOST_DIMENSIONS:].float()
-    return normalize(vectors @ projection)
+    vectors = vectors @ projection
+    return normalize(vectors, out=vectors)
 
 
 def _nearest_vectors(vectors: Tensor, count: int, cells_searched: int) -> tuple[Tensor, Tensor]:
@@ -67,7 +69,7 @@ def _cells(vectors: Tensor, cells_searched: int) -> list[tuple[Tensor, Tensor]]:
         return (cells.flatten().argsort(stable=True) // cells.shape[1]).split(sizes)
 
     centres = vectors[torch.randperm(len(vectors), generator=torch.Generator().manual_seed(0))[:cell_count]]
-    for _ in range(5):
+    for _ in range(5):  # on every vector: cells that were fitted on a sample miss twice as many partners
         centres = normalize(torch.zeros_like(centres).index_add_(0, closest(centres, 1)[:, 0], vectors))
     visited = closest(centres, cells_searched)
     return [cell for cell in zip(by_cell(visited[:, :1]), by_cell(visited), strict=True) if len(cell[0])]

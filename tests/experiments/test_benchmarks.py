@@ -1,9 +1,11 @@
 """The benchmarks' own machinery. Nothing here asserts a time."""
 
+import re
+
 import pandas as pd
 import pytest
 
-from experiments.benchmarks import accuracy, arithmetic, gpu, plain
+from experiments.benchmarks import accuracy, arithmetic, audit, gpu, plain
 from experiments.benchmarks.inputs import Inputs
 from skinlab.training import Hardware
 
@@ -43,6 +45,15 @@ def test_a_gpu_case_is_timed_against_every_baseline(inputs, monkeypatch):
     case = gpu.Case("test_resnet", size=32, batch=4, images=16, targets={"plain": 4})
     rows = list(gpu.measure(inputs, case, Hardware.detect("cpu")))
     assert [(row.baseline, row.target) for row in rows] == 2 * [("plain", 4), ("tuned", None), ("ceiling", None)]
+
+
+@pytest.mark.slow
+def test_the_audit_is_set_against_linear_growth_and_its_pairs_are_counted(inputs, monkeypatch):
+    monkeypatch.setenv("SKINLAB_CACHE", "replaced by the benchmark, and restored after it")
+    usual, large, *_ = audit.audit(inputs, 20, ["backbone.pretrained=false"])
+    assert large.baseline_seconds == pytest.approx(10 * usual.seconds) and "200" in large.work
+    found, true, false = map(int, re.search(r"(\d+) of (\d+) true pairs, and (\d+)", large.remark).groups())
+    assert true / 2 < found <= true and false == 0
 
 
 @pytest.mark.parametrize(("ours", "expected"), [(0.7, 5), (0.65, None)])
