@@ -31,8 +31,9 @@ CASES = (
 
 
 def check_against_cpu(inputs: Inputs, accelerator: str = "cuda") -> None:
-    """In float32, a few steps of SGD from the same weights must move the predictions alike."""
-    settings = "image_size=64", "batch_size=16", "trainer.max_epochs=2", "trainer.precision=32-true", "optimizer=sgd"
+    """In float32, a few steps of SGD from the same weights must move the predictions alike, also after a thaw."""
+    settings = ["image_size=64", "batch_size=16", "trainer.precision=32-true", "optimizer=sgd"]
+    settings += "trainer.max_epochs=3", "trainer.freeze_epochs=1"
 
     def trained(*overrides: str) -> np.ndarray:
         trainer, module, data = assembled(inputs.data_set(100), *settings, "trainer.monitor=loss", *overrides)
@@ -41,7 +42,7 @@ def check_against_cpu(inputs: Inputs, accelerator: str = "cuda") -> None:
 
     expected = trained("trainer.accelerator=cpu", "optimizer.lr=1e-3")
     learnt = np.abs(expected - trained("trainer.accelerator=cpu", "optimizer.lr=1e-12")).max()
-    for compiled in False, True:
+    for compiled in False, True, True:  # the second compiled job reuses the first one's graphs
         found = trained(f"trainer.accelerator={accelerator}", "optimizer.lr=1e-3", f"trainer.compile={compiled}")
         np.testing.assert_allclose(found, expected, atol=learnt / 4, err_msg=f"with trainer.compile={compiled}")
 

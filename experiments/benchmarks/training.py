@@ -95,7 +95,8 @@ def sweep(inputs: Inputs) -> Iterator[Row]:
 
 def compiling(inputs: Inputs) -> Iterator[Row]:
     """Each job is timed from its folder's first file to its last, which leaves out the imports and the image cache."""
-    os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(inputs.new_folder())
+    for variable in "TORCHINDUCTOR_CACHE_DIR", "TMPDIR":  # precompiled headers go to the second
+        os.environ[variable] = str(inputs.new_folder())
     settings = *on(inputs.data_set(900)), "image_size=160", "trainer.max_epochs=3", _ON_THE_CPU
 
     def jobs(*overrides: str) -> list[float]:
@@ -103,8 +104,8 @@ def compiling(inputs: Inputs) -> Iterator[Row]:
         written = [[file.stat().st_mtime for file in run.folder.iterdir()] for run in Run.all_in(folder)]
         return [max(times) - min(times) for times in sorted(written, key=min)]
 
-    uncompiled = min(jobs("seed=0,1"))
-    first, second = jobs("seed=0,1", "trainer.compile=true")
-    (in_new_process,) = jobs("seed=2", "trainer.compile=true")
-    for job, seconds in {"first job": first, "second job": second, "a job in a new process": in_new_process}.items():
-        yield Row(f"Compiled ResNet-18 at 160 px, 900 images, 3 epochs: {job}", "not compiled", seconds, uncompiled)
+    first, second = jobs("seed=0,1")
+    compiled = *jobs("seed=0,1", "trainer.compile=true"), *jobs("seed=2", "trainer.compile=true")
+    names = "a sweep's first job", "its second job", "a job in a new process"
+    for name, ours, theirs in zip(names, compiled, (first, second, first), strict=True):
+        yield Row(f"Compiled ResNet-18 at 160 px, 900 images, 3 epochs: {name}", "not compiled", ours, theirs)

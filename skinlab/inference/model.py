@@ -21,6 +21,7 @@ from skinlab.inference.acceleration import accelerated
 from skinlab.inference.recipe import BUNDLE_RECIPE, Recipe
 from skinlab.models import Backbone, Classifier
 from skinlab.models.architecture import build_model
+from skinlab.models.precision import true_float32
 from skinlab.preprocessing import Preprocessing
 from skinlab.preprocessing.pixels import Rgb, resize
 from skinlab.runs import Run
@@ -111,10 +112,11 @@ class TrainedModel:
         images, metadata = self.tensors(pixels, features)
         views = [side.rot90(turns, (2, 3)) for side in (images, images.flip(3)) for turns in range(4)] if tta else []
         views = [view.contiguous(memory_format=torch.channels_last) for view in views or [images]]
-        members = [
-            np.mean([network(view, metadata).cpu().double().softmax(dim=1).numpy() for view in views], axis=0)
-            for network in self._accelerated
-        ]
+        with true_float32():
+            members = [
+                np.mean([network(view, metadata).cpu().double().softmax(dim=1).numpy() for view in views], axis=0)
+                for network in self._accelerated
+            ]
         return self.recipe.ensemble(members if factors is None else [shifted(member, factors) for member in members])
 
     @cached_property

@@ -5,6 +5,7 @@ import math
 import os
 import re
 import signal
+import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -21,6 +22,7 @@ from pydantic import NonNegativeInt, PositiveInt, field_validator
 from torch._dynamo.exc import ShortenTraceback
 
 from skinlab.errors import UserError
+from skinlab.models.precision import true_float32
 from skinlab.settings import Settings
 from skinlab.training.callbacks import (
     FreezeBackbone,
@@ -47,7 +49,7 @@ class Trainer(Settings):
     accelerator: Accelerator | Literal["auto"] = "auto"
     precision: Precision | Literal["auto"] = "auto"
     compile: bool = False
-    """Compiles the training step, which takes minutes and pays only in long runs on a GPU."""
+    """Compiles the training step, which can take minutes. A sweep's later jobs reuse it."""
     devices: Any = 1
 
     @field_validator("precision", mode="before")
@@ -105,7 +107,7 @@ class Trainer(Settings):
         data.frozen = (
             FeatureCache(module.model, in_float32, math.inf) if self.freeze_epochs >= self.max_epochs else None
         )
-        with _running_lightning():
+        with _running_lightning(), true_float32():
             batches = self._lightning("32-true", []).predict(module, datamodule=data)
         return torch.cat(cast(list[torch.Tensor], batches)).numpy()
 
@@ -147,10 +149,11 @@ def _running_lightning() -> Iterator[None]:
         raise
     except (RuntimeError, MemoryError) as error:
         if isinstance(error, MemoryError) or re.search("out of memory|can't allocate memory", str(error)):
+            torch.compiler.reset()  # or CUDA graphs would keep their memory from a sweep's next job
             raise UserError("Training ran out of memory. Lower batch_size or image_size.") from None
         if isinstance(error, ShortenTraceback):  # every failure of the compiler's backend
-            cause = str(getattr(error, "inner_exception", error)).splitlines()[0]
-            raise UserError(f"torch could not compile the training step ({cause}). Remove trainer.compile.") from None
+            cause = textwrap.shorten(repr(getattr(error, "inner_exception", error)), 500)
+            raise UserError(f"torch could not compile the training step: {cause}. Remove trainer.compile.") from None
         raise
     finally:
         for number, handler in handlers.items():

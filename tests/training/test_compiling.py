@@ -1,5 +1,6 @@
 """`trainer.compile=true`. The quick tests trace for real, and leave out only the generation of code."""
 
+import re
 import shutil
 
 import numpy as np
@@ -47,12 +48,13 @@ def test_a_sweep_goes_on_compiling_past_eight_different_steps(tmp_path, graphs):
     assert len(graphs) == 10
 
 
-def test_a_failure_to_compile_names_its_cause_and_the_setting(tmp_path, monkeypatch):
-    def without_compiler(graph, inputs):
-        raise OSError("No working C++ compiler")
+@pytest.mark.parametrize("cause", [OSError("No working\ncompiler"), AssertionError()])
+def test_a_failure_to_compile_names_its_cause_and_the_setting(tmp_path, monkeypatch, cause):
+    def failing(graph, inputs):
+        raise cause
 
-    use_backend(monkeypatch, without_compiler)
-    with pytest.raises(UserError, match=r"No working C\+\+ compiler.*Remove trainer\.compile"):
+    use_backend(monkeypatch, failing)
+    with pytest.raises(UserError, match=f"{re.escape(repr(cause))}. Remove trainer.compile"):
         train_tiny(tmp_path, "trainer.compile=true")
 
 
