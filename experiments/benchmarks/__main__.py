@@ -27,11 +27,12 @@ _ONLY_BY_NAME = "audit"  # it takes longer than all the others together
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser("python -m experiments.benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"of {', '.join(_BENCHMARKS)}; by default all but {_ONLY_BY_NAME}")
     shared = Path(os.environ.get("SKINLAB_TEST_DATA", "../shared"))
-    parser.add_argument("--samples", type=Path, default=shared / "data" / "samples")
-    parser.add_argument("--out", type=Path, default=Path("experiments/results/speed"))
+    samples, results = shared / "data" / "samples", Path("experiments/results/speed")
+    parser.add_argument("--samples", type=Path, default=samples, help="real images to make inputs of (%(default)s)")
+    parser.add_argument("--out", type=Path, default=results, help="where the CSV files are replaced (%(default)s)")
     options = parser.parse_args()
     if unknown := set(options.names) - set(_BENCHMARKS):
         parser.error(f"there is no benchmark {unknown.pop()}. Choose from: {', '.join(_BENCHMARKS)}")

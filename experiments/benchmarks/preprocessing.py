@@ -70,7 +70,7 @@ def cache(inputs: Inputs) -> Iterator[Row]:
     baseline = "full decoding and resizing on all cores"
     yield Row(work, baseline, times["ours"], times["full"], 5)
     yield Row(work, "skinlab on one core", times["ours"], times["one core"])
-    yield Row(f"{work}, with the check of new files", baseline, times["ours"] + times["check"], times["full"])
+    yield Row(f"{work}, with the check of new files", baseline, times["ours"] + times["check"], times["full"], 5)
 
 
 def loader(inputs: Inputs) -> Iterator[Row]:

@@ -153,7 +153,8 @@ def _running_lightning() -> Iterator[None]:
             raise UserError("Training ran out of memory. Lower batch_size or image_size.") from None
         if isinstance(error, ShortenTraceback):  # every failure of the compiler's backend
             cause = textwrap.shorten(repr(getattr(error, "inner_exception", error)), 500)
-            raise UserError(f"torch could not compile the training step: {cause}. Remove trainer.compile.") from None
+            advice = "Remove trainer.compile, or install what is missing, such as a C++ compiler."
+            raise UserError(f"torch could not compile the training step: {cause}. {advice}") from None
         raise
     finally:
         for number, handler in handlers.items():
