@@ -32,13 +32,13 @@ def graphs(monkeypatch):
 
 
 def swept(folder, *overrides):
-    plans = plan_jobs(compose_jobs(tiny(f"output_dir={folder}", *overrides), True))
+    plans = plan_jobs(compose_jobs(tiny(f"output_dir={folder}", *overrides), sweep=True))
     sweep(plans)
     return [plan.run.predictions.probabilities for plan in plans]
 
 
 def test_a_sweep_compiles_once_and_each_job_trains_its_own_model(tmp_path, graphs):
-    grid = "seed=0,1", "loss=ce,focal"
+    grid = "seed=0,1", "loss=ce,focal", "trainer.max_epochs=2"
     np.testing.assert_allclose(swept(tmp_path, *grid, "trainer.compile=true"), swept(tmp_path, *grid), atol=1e-5)
     assert len(graphs) == 1
 
